@@ -48,6 +48,15 @@ def test_files_that_are_written_alike_settle_each_others_doubts(tmp_path):
     assert lw.fit("y ~ x", [first, second]).coefficients["estimate"][1] == pytest.approx(slope)
 
 
+@pytest.mark.parametrize("absent", [["-"], ["."], ["n.a."], ["NA"] * 25])
+def test_a_mark_for_a_missing_date_does_not_set_a_file_apart(absent, tmp_path):
+    first = written(tmp_path / "a.csv", ",", [f"{day}/01/2024" for day in DAYS])
+    second = written(tmp_path / "b.csv", ",", [*absent, "01/02/2024", "02/02/2024"])
+    slope = np.polyfit([*DAYS, 32, 33], [*np.arange(19) % 7, *(len(absent) + np.arange(2)) % 7], 1)[0]
+    for files in both_orders(first, second):
+        assert lw.fit("y ~ x", files).coefficients["estimate"][1] == pytest.approx(slope)
+
+
 def test_dates_with_dots_do_not_follow_others_that_have_the_month_first():
     with pytest.raises(lw.DataError, match="has dots"):
         lw.fit("y ~ t", {"t": ["01/13/2024", "01/14/2024", "01.02.2024"], "y": [1, 2, 4]})

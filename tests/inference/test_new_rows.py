@@ -34,13 +34,54 @@ def labelled(path, frame, **labels):
 
 
 @pytest.mark.parametrize("term", ['I(g == "Male")', 'I(g %in% c("Male"))', 'ifelse(g != "Male", 0, 1)'])
-def test_a_condition_knows_other_spellings_and_refuses_other_levels(term, tmp_path):
+def test_a_condition_knows_other_spellings_and_is_false_of_other_values(term, tmp_path):
     fitted = lw.fit(f"y ~ {term}", {"g": ["Male", "Female"] * 20, "y": [10, 0] * 20 + noise(40)})
     for model in fitted, reloaded(fitted, tmp_path):
         predicts(model, {"g": ["MALE", "MALE", "Male", "female"]}, [10, 10, 10, 0])
-        predicts(model, {"g": pd.Categorical(["male", "M"])}, [10, np.nan], unseen="null")
-        with pytest.raises(lw.DataError, match="'M' in row 1, which no fitted row had"):
-            model.predict({"g": ["M"]})
+        predicts(model, {"g": pd.Categorical(["male", "Other"])}, [10, 0])
+        predicts(model, {"g": "Other"}, [0])
+
+
+@pytest.mark.parametrize("kind", [str, "category"])
+@pytest.mark.parametrize("values", [["AAbb", "aabb"], ["+", "-"], ["ab12", "AB12"]])
+def test_a_condition_keeps_apart_what_the_fit_kept_apart(values, kind, tmp_path):
+    data = pd.DataFrame({"g": pd.Series(values * 20, dtype=kind), "y": [10, 0] * 20 + noise(40)})
+    fitted = lw.fit(f'y ~ I(g == "{values[0]}")', data)
+    for model in fitted, reloaded(fitted, tmp_path):
+        predicts(model, data, data.y)
+        predicts(model, {"g": values[1]}, [0])
+
+
+@pytest.mark.parametrize("kind", ["text", "category", "labelled"])
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ('y ~ x + I(id == "North") + (1 | id)', {}),
+        ('y ~ x + x:I(id == "North") | id', {}),
+        ('y ~ x + I(id == "North")', {"cluster": "id"}),
+        ("y ~ x + id", {"where": {"id": ["North", "South"]}}),
+    ],
+)
+def test_a_saved_model_has_no_label_that_it_does_not_show(formula, options, kind, tmp_path, rng):
+    data = pd.DataFrame({"id": [1, 2, 3, 4] * 15, "x": rng.normal(size=60), "y": rng.normal(size=60)})
+    named = data.assign(id=data.id.map(REGIONS).astype("category" if kind == "category" else str))
+    model = lw.fit(formula, labelled(tmp_path / "id.sav", data, id=REGIONS) if kind == "labelled" else named, **options)
+    reloaded(model, tmp_path)
+    assert "West" not in (tmp_path / "model.json").read_text()
+    rows = named.id.isin(options.get("where", {}).get("id", REGIONS.values()))
+    predicts(
+        reloaded(model, tmp_path, group_effects="|" in formula),
+        (data if kind == "labelled" else named)[rows],
+        model.predict()["fit"],
+    )
+
+
+def test_a_saved_notice_quotes_no_group(tmp_path):
+    data = {"id": ["Ann Lee", "Bob Ray", "Di Orr"] * 9 + ["ann lee", "Bob Rays", "Di Orr"], "y": noise(30)}
+    model = lw.fit("y ~ 1 + (1 | id)", data)
+    assert "Ann Lee" in str(model) and "Bob Rays" in str(model)
+    assert "letter case" in str(reloaded(model, tmp_path))
+    assert not any(name in (tmp_path / "model.json").read_text().lower() for name in ("ann lee", "bob ray"))
 
 
 def test_a_condition_on_identifiers_takes_new_ones_and_saves_none(tmp_path):
@@ -64,8 +105,7 @@ def test_the_outcome_of_a_test_table_is_read_as_the_fitted_one(rng):
     model = lw.fit('r == "Died" ~ x', data, family="binomial")
     brier = ((model.predict().fit - (data.r == "Died")) ** 2).mean()
     assert model.validate(test=data.assign(r=data.r.str.lower())).brier == pytest.approx(brier)
-    with pytest.raises(lw.DataError, match="'Dead'"):
-        model.validate(test=data.replace("Died", "Dead"))
+    assert model.validate(test=data.replace("Lived", "Moved")).brier == pytest.approx(brier)
 
 
 @pytest.mark.parametrize(("family", "shift"), [("binomial", 1), ("poisson", -1), ("negative_binomial", -1)])
@@ -136,8 +176,10 @@ def test_a_blank_line_is_a_row_only_inside_a_single_column(tmp_path):
         ("x,z\n1,1\n\n3,1\n,\n7,1\n,\n", [1, 3, np.nan, 7]),
         ("x,z\n" + "1,1\n,\n2,2\n" * 9000, [1, np.nan, 2] * 9000),
         ("x\n" + "1\n\n2\n" * 9000, [1, np.nan, 2] * 9000),
+        ('x\r\r\n1\r\r\n""\r\r\n3\r\r\n4\r\r\n', [1, np.nan, 3, 4]),
+        ("x\r\r\n" + "1\r\r\n2\r\r\n" * 40_000, [1, 2] * 40_000),
     ]:
-        path.write_text(text)
+        path.write_bytes(text.encode())
         predicts(model, path, expected)
 
 
@@ -175,6 +217,25 @@ def test_a_decimal_comma_is_not_handed_on_to_a_file_that_shows_points(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error", lw.ReadingWarning)
         predicts(model, new, [1.125])
+
+
+def test_an_unused_column_does_not_overrule_the_given_decimal_mark(tmp_path):
+    prices = 1100 + 137 * np.arange(24)
+    data = pd.DataFrame(
+        {"time": [f"9.{10 + at}" for at in range(24)], "x": [f"{p / 1000:.3f}" for p in prices], "y": prices}
+    )
+    timed, plain = tmp_path / "timed.csv", tmp_path / "plain.csv"
+    data.to_csv(timed, sep=";", index=False)
+    data[["x", "y"]].to_csv(plain, sep=";", index=False)
+    fitted = lw.fit("y ~ x", timed, decimal=",")
+    for model in fitted, reloaded(fitted, tmp_path):
+        predicts(model, timed, prices)
+    model = lw.fit("y ~ x", plain, decimal=",")
+    with pytest.raises(lw.DataError, match="read in two ways"):
+        model.predict(timed)
+    predicts(model, timed, prices, decimal=",")
+    plain.write_text("x;z\n1.125;2\n2.5;3\n")
+    predicts(model, plain, [1.125, 2.5])
 
 
 def test_a_category_of_digits_is_no_date():

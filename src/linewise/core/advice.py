@@ -55,11 +55,13 @@ class Notice:
     """Something that was dropped, aliased or assumed, as a sentence that names the column.
 
     ``assumption`` marks a choice in reading the data that could change the answer.
+    ``discreet`` is what a saved model says instead, where the sentence quotes labels that the model does not show.
     """
 
     text: str
     ways: tuple[Change, ...] = ()
     assumption: bool = False
+    discreet: str | None = None
 
     def spell(self, dialect: Dialect) -> str:
         """The sentence, followed by any options that would change what was done."""

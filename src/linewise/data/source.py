@@ -90,8 +90,8 @@ class Source(ABC):
     streamed: bool = False
     # False for some rows of a larger table, whose row numbers have gaps.
     whole: bool = True
-    # The decimal marks that the text of its files shows.
-    marks: frozenset[str] = frozenset()
+    # Where its files show another decimal mark than the given one, their separator; empty if they have none.
+    other_mark_beside: str | None = None
 
     @abstractmethod
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:

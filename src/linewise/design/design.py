@@ -43,7 +43,6 @@ class Design:
     ----------
     levels : each factor's levels, the baseline first
     other_levels : those of the factors that stand only among the random slopes or the instruments
-    compared_levels : those of the columns of categories that a condition matches with some, as in ``g == "a"``
     zone_shifts : for a factor of zoned times that a condition reads too, the days by which each level is ahead of UTC
     constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
@@ -66,7 +65,6 @@ class Design:
     weight_kind: str | None = None
     weight_unit: float = 1.0
     other_levels: Levels = field(default_factory=dict)
-    compared_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     zone_shifts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @lazy

@@ -15,6 +15,7 @@ from linewise.design.screen import RowError, Screen
 from linewise.design.selection import all_of
 from linewise.formula.syntax import Chain, Node, bare, columns_in
 from linewise.passes.ordering import order_key
+from linewise.passes.time_gaps import LONGEST_CLOSURE, are_packed_dates, has_closures, longest_step
 from linewise.passes.time_steps import TimeStep, time_step
 
 # The step is learnt from so many of the first rows.
@@ -32,14 +33,14 @@ class Differences:
     ----------
     previous : the row before each chunk, by its first row number
     series : selects the rows that follow each other, whatever lay between them
-    step : that of evenly spaced times which may have gaps
+    longest : the longest distance in time that is no gap, where the times may have gaps
     """
 
     previous: Mapping[int, Chunk]
     order: str | None
     cluster: str | None
     series: Screen
-    step: TimeStep | None = None
+    longest: TimeStep | None = None
     notices: tuple[Notice, ...] = ()
 
     def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
@@ -57,8 +58,8 @@ class Differences:
                 "order. For several series in one table, name them with cluster.",
                 int(chunk.rows[int(tied.argmax()) + 1]),
             )
-        if self.order is not None and self.step is not None:
-            paired &= self.step.counts(_times(chunk, self.order, screen)) <= 1
+        if self.order is not None and self.longest is not None:
+            paired &= self.longest.distances(_times(chunk, self.order, screen)) <= 1
         earlier = np.flatnonzero(paired)
         return chunk.take(earlier + 1), chunk.take(earlier)
 
@@ -66,7 +67,7 @@ class Differences:
 def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
     """How the rows of a sorted scan pair up.
 
-    Evenly spaced times show their own gaps. Among uneven ones a row that ``where`` leaves out for its time is a gap,
+    Evenly spaced times show their own gaps. Among others a row that ``where`` leaves out for its time is a gap,
     while a rule on other columns picks one series out of several.
     """
     order = spec.time_column
@@ -77,18 +78,33 @@ def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
     neighbours = _same_as_previous(head, spec.cluster) & (np.diff(times) > 0)
     if not neighbours.any():
         return selected
-    if step := time_step(times, neighbours, screen.info[order]):
-        if len(head) < _HEAD and step.counts(times)[neighbours].max() <= 1:
-            return selected
+    step, longest = time_step(times, neighbours, screen.info[order]), None
+    text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
+    if screen.info[order].kind == "number" and are_packed_dates(times):
+        text = f"The values of {order} look like dates written as numbers, so gaps are not seen. For that, give dates."
+    elif step and has_closures(times, neighbours, step):
+        longest = TimeStep(LONGEST_CLOSURE, "day") if step.unit else TimeStep(LONGEST_CLOSURE * step.size, "")
+        text = (
+            f"Changes span weekends and holidays in {order}. A row that follows a longer gap than {longest} gives none."
+        )
+    elif step and (longest := longest_step(times, neighbours, step)):
         text = f"Each change is over {step} in {order}. A row that follows a longer gap gives none."
-        return replace(selected, step=step, notices=(Notice(text),))
+        return _with_gaps(selected, longest, times, neighbours, text)
     rules = [] if screen.condition is None else _conjuncts(screen.condition)
     if order in (*screen.where, *columns_in(*rules)):
         where = {name: values for name, values in screen.where.items() if name != order}
         condition = all_of([rule for rule in rules if order not in columns_in(rule)])
         selected = _surveyed(scan, replace(screen, where=where, condition=condition), spec)[0]
-    text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
-    return replace(selected, notices=(Notice(text),))
+    return _with_gaps(selected, longest, times, neighbours, text)
+
+
+def _with_gaps(
+    pairing: Differences, longest: TimeStep | None, times: Floats, neighbours: Mask, text: str
+) -> Differences:
+    """The pairing with its limit and its notice, unless all the times are known to keep within the limit."""
+    if longest and len(times) < _HEAD and longest.distances(times)[neighbours].max() <= 1:
+        return pairing
+    return replace(pairing, longest=longest, notices=(Notice(text),))
 
 
 def _conjuncts(condition: Node) -> list[Node]:

@@ -121,7 +121,7 @@ def _clock(
                 f"The values of {series.order} are not evenly spaced, so a lag has no step. Give a column that counts "
                 "the occasions as order; or sort the rows, and say that they stand in time order."
             )
-        steps[same] = np.clip(step.counts(times)[same], 1, _LEAP)
+        steps[same] = np.clip(np.rint(step.distances(times)[same]), 1, _LEAP)
     return ranked, np.cumsum(np.append(0, steps))[: len(rows)], step
 
 

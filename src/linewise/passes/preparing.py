@@ -27,7 +27,7 @@ from linewise.design.selection import all_of
 from linewise.formula.functions import SPLINES
 from linewise.formula.syntax import Call, Name, Node, columns_in, is_condition, label, walk
 from linewise.passes.accounting import losses_named, require_rows
-from linewise.passes.comparisons import checked_comparisons
+from linewise.passes.comparisons import require_comparable
 from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
 from linewise.passes.rows import Reader
 
@@ -64,7 +64,7 @@ def prepare(
     labelled = labelled and not is_condition(outcome)
     numerics = [*([] if labelled else [outcome]), *numerics, *formula.offsets]
     computed = [node for node in (*factors, outcome) if not isinstance(factor_inner(node), Name)]
-    compared = checked_comparisons([*numerics, *computed], binding.conditions, scan, binding.source.whole)
+    require_comparable([*numerics, *computed, *binding.conditions], scan, binding.source.whole)
     numeric_notices([*binding.conditions], None, info, spec.read)
     notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]
     screen = screen_for(binding, info, required)
@@ -91,7 +91,6 @@ def prepare(
         zone_shifts=usable.zone_shifts(),
         weight_kind="trials" if binding.counts else None,
         other_levels=other_levels,
-        compared_levels=compared,
     )
     reader = paired_reader(Reader(design, screen), scan, spec)
     # Groups that are fitted apart have times of their own.
@@ -168,7 +167,8 @@ class _UsableRows:
                     Notice(
                         f"No fitted row has {label(factor_inner(factor))} = "
                         f"{listed(ordered_levels(lost, column), 'or')}, so the model says nothing about "
-                        f"{'it' if len(lost) == 1 else 'them'}; the baseline is {levels[factor][0]}."
+                        f"{'it' if len(lost) == 1 else 'them'}; the baseline is {levels[factor][0]}.",
+                        discreet=f"No fitted row has {len(lost):,} of the levels of {label(factor_inner(factor))}.",
                     )
                 )
         return notices

@@ -19,10 +19,9 @@ class TimeStep(NamedTuple):
     size: float
     unit: str
 
-    def counts(self, times: Floats) -> Floats:
-        """How many steps lie between each time and the next."""
-        counts: Floats = np.rint(np.diff(_in_unit(times, self.unit)) / self.size)
-        return counts
+    def distances(self, times: Floats) -> Floats:
+        """How many steps, whole or not, lie between each time and the next."""
+        return np.diff(_in_unit(times, self.unit)) / self.size
 
     def is_too_long(self, times: Floats, neighbours: Mask) -> bool:
         """Whether some neighbours lie closer than any of the series that had this step can have."""

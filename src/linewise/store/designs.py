@@ -1,5 +1,6 @@
 """A saved design. Its variables are read by the formula parser, like any other formula."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, get_args
@@ -18,20 +19,20 @@ from linewise.formula.parser import parse_variable
 from linewise.formula.resolving import resolved
 from linewise.formula.syntax import Call, Node, columns_in, walk
 from linewise.formula.terms import MOST_TERMS, Formula, RandomTerm, Term
+from linewise.store.labels import shown_columns
 
 _COLUMN_KEYS = ("kind", "levels", "codes", "label", "rounding", "unit")
 
 
-def written_design(design: Design) -> dict[str, Any]:
-    """The design as plain values."""
+def written_design(design: Design, groups: Mapping[str, Collection[str]]) -> dict[str, Any]:
+    """The design as plain values. ``groups`` has the labels of the groups that are saved with it."""
     return {
         **_written(design.formula),
         "weights": None if design.weights is None else str(design.weights),
         "weight_kind": design.weight_kind,
         "weight_unit": design.weight_unit,
-        "columns": {name: _written_column(info) for name, info in design.info.items()},
+        "columns": {name: _written_column(info) for name, info in shown_columns(design, groups).items()},
         "levels": {**design.levels, **design.other_levels},
-        **({"compared_levels": design.compared_levels} if design.compared_levels else {}),
         "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
         "outcome_labels": design.outcome_labels,
         "certain": design.certain,
@@ -79,11 +80,7 @@ def read_design(saved: Any, all_dense: bool) -> Design:
         "its weights are not described",
     )
     own, others = split_levels(formula, levels)
-    compared = {name: texts(names) for name, names in typed(saved.get("compared_levels", {}), dict).items()}
-    require(compared.keys() <= info.keys(), "a column is not described")
-    design = Design(
-        formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others, compared
-    )
+    design = Design(formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others)
     zones = typed(saved.get("zone_shifts", {}), dict)
     shifts = {name: {level: number(days) for level, days in typed(own, dict).items()} for name, own in zones.items()}
     return replace(design, zone_shifts=shifts)

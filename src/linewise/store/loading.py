@@ -133,7 +133,10 @@ def _require_consistent(fit: Fit) -> None:
 
 def _settled(saved: Any) -> dict[str, str]:
     known = {"decimal": (".", ","), "dates": DATE_ORDERS, "times": READ_OPTIONS["times"].choices}
-    return {name: choice(name, value, known[name]) for name, value in typed(saved, dict).items()}
+    return {
+        name: typed(value, str) if name == "other_mark_beside" else choice(name, value, known[name])
+        for name, value in typed(saved, dict).items()
+    }
 
 
 def _solution(saved: Any, columns: int) -> Solution:

@@ -6,6 +6,7 @@ import os
 from dataclasses import asdict, astuple, fields
 from typing import Any
 
+from linewise.core.advice import Notice
 from linewise.core.output import whole_file
 from linewise.core.tables import plain
 from linewise.core.version import VERSION
@@ -24,7 +25,7 @@ _OPTIONAL_KEYS = ("first_stage", "imputed")
 
 def save(result: Result, path: str | os.PathLike[str], group_effects: bool = False) -> None:
     """Write the model whole or not at all, and never over its data."""
-    model = plain(saved_kind(result.fit, group_effects) | _content(result))
+    model = plain(saved_kind(result.fit, group_effects) | _content(result, group_effects))
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {VERSION}"}
     text = json.dumps({**head, "checksum": checksum(model), "model": model}, allow_nan=False)
     with whole_file(path, InputFiles(result.given)) as draft:
@@ -36,13 +37,14 @@ def checksum(model: Any) -> str:
     return hashlib.sha256(json.dumps(model, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def _content(result: Result) -> dict[str, Any]:
+def _content(result: Result, group_effects: bool) -> dict[str, Any]:
     fit, domain = result.fit, result.domain_if_known
+    codings = fit.estimator.codings(fit) if group_effects else ()
     covariance, own = result.inference.saved(result)
     return {
         "formula": fit.spec.formula,
         "options": fit.spec.result_options(),
-        "design": written_design(fit.design),
+        "design": written_design(fit.design, {part.name: part.names for coding in codings for part in coding.parts}),
         "solution": _fields(fit.solution),
         "infinite": fit.infinite,
         "rows": _fields(fit.tally, skip=("matched",)),
@@ -57,8 +59,13 @@ def _content(result: Result) -> dict[str, Any]:
         "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
         "scatter": None if result.scatter is None else _fields(result.scatter),
         "domain": None if domain is None else _domain(domain),
-        "notices": [asdict(notice) for notice in result.notices],
+        "notices": [_notice(notice) for notice in result.notices],
     }
+
+
+def _notice(notice: Notice) -> dict[str, Any]:
+    ways = [] if notice.discreet else [asdict(way) for way in notice.ways]
+    return {"text": notice.discreet or notice.text, "ways": ways, "assumption": notice.assumption}
 
 
 def _domain(domain: Domain) -> dict[str, Any]:

@@ -62,7 +62,8 @@ def _info(levels: list[str]) -> ColumnInfo:
 def _missing_marks(name: str, cells: Collection[str], options: ReadOptions) -> tuple[list[str], list[Notice]]:
     marks = [cell for cell in cells if cell in AMONG_WORDS and cell not in options.keep]
     # Beside a plus, a dash is a minus.
-    real = [mark for mark in marks if mark in ("-", "--", "–") and "+" in cells]
+    has_plus = "+" in cells or "+" in options.known_levels.get(folded(name), ())
+    real = [mark for mark in marks if mark in ("-", "--", "–") and has_plus]
     marks = [mark for mark in marks if mark not in real]
     notices = []
     if real:
@@ -97,11 +98,13 @@ def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[s
         pairs = listed((f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged.items()), most=4)
         text = f"In {name}, words that differ only in letter case or a stray mark are one level: read {pairs}."
         way = as_real(options, *list(merged)[:20], purpose="keep them apart")
-        notices.append(Notice(text, (way,), assumption=True))
+        discreet = f"In {name}, words that differ only in letter case or a stray mark are one level."
+        notices.append(Notice(text, (way,), assumption=True, discreet=discreet))
     if apart:
         codes = listed(map(quoted, apart), most=6)
         text = f"In {name}, the codes {codes} differ only in letter case or a stray mark, and were kept apart."
-        notices.append(Notice(text, assumption=True))
+        discreet = f"In {name}, codes that differ only in letter case or a stray mark were kept apart."
+        notices.append(Notice(text, assumption=True, discreet=discreet))
     return merged, notices
 
 
@@ -117,7 +120,8 @@ def _misspellings(name: str, levels: Counter[str]) -> list[Notice]:
         return []
     pairs = listed((f"{quoted(level)} beside {quoted(usual)}" for level, usual in alike.items()), most=4)
     text = f"In {name}, rare words that look like slips count as levels of their own: {pairs}. Correct any that is one."
-    return [Notice(text, assumption=True)]
+    discreet = f"In {name}, rare words that look like slips count as levels of their own."
+    return [Notice(text, assumption=True, discreet=discreet)]
 
 
 def _slips(level: str) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.data.cells.categories import word_reading
+from linewise.data.cells.dates import written_date
 from linewise.data.cells.judging import DistinctCells, judge
 from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, CellProblem, as_missing, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
@@ -18,7 +19,7 @@ from linewise.data.pieces.raw_table import RawTable
 from linewise.data.pieces.stack import Stack
 
 _CONVENTIONS = (*DECIMAL_WAYS.values(), *DATE_WAYS.values())
-_DATE_MARK = re.compile(r"[-/.]")
+_DATE_MARK = re.compile(r"\d([-/.])")
 
 
 def require_one_convention(stack: Stack, name: str, reading: Reading, as_labels: bool) -> None:
@@ -36,7 +37,7 @@ def require_one_convention(stack: Stack, name: str, reading: Reading, as_labels:
             own = judge(DistinctCells(name, counts, as_labels, options, kind.dialect))
         except CellProblem as problem:
             if problem.ways and all(way in _CONVENTIONS for way in problem.ways):
-                raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
+                raise problem.error(name, kind.locate(kind.find(name, problem.cell))) from None
             continue
         if not isinstance(own, Numbers | Dates):
             continue
@@ -53,19 +54,21 @@ def require_one_convention(stack: Stack, name: str, reading: Reading, as_labels:
 def _kinds(stack: Stack, name: str, by_dates: bool) -> list[Stack]:
     """The files that hold the column as text, parted by how they are written; none if all are alike."""
     tables = [table for table in stack.tables if is_text(table.dtype(table.place(name)))]
-    # A file that shows no decimal mark goes with the first of its separator that shows one.
-    shown = {table.dialect.separator: table.dialect.marks for table in reversed(tables) if table.dialect.marks}
+    marked = [(table, _date_mark(table, name) if by_dates else table.dialect.marks) for table in tables]
+    # A file that shows no mark goes with the first of its separator that shows one.
+    shown = {table.dialect.separator: mark for table, mark in reversed(marked) if mark}
     kinds: dict[object, list[RawTable]] = {}
-    for table in tables:
+    for table, mark in marked:
         separator = table.dialect.separator
-        marks = table.dialect.marks or shown.get(separator)
-        kinds.setdefault((separator, marks, by_dates and _date_mark(table, name)), []).append(table)
+        kinds.setdefault((separator, mark or shown.get(separator)), []).append(table)
     return [Stack(alike, several=True) for alike in kinds.values()] if len(kinds) > 1 else []
 
 
 def _date_mark(table: RawTable, name: str) -> str | None:
-    cells = table.head([table.place(name)])[0].drop_nulls().head(20)
-    return next((mark[0] for cell in cells if (mark := _DATE_MARK.search(cell))), None)
+    """What stands between the parts of the first date whose spelling leaves their order open."""
+    cells = table.head([table.place(name)])[0].drop_nulls().unique(maintain_order=True).head(20)
+    dates = (cell for cell in cells if (date := written_date(cell.strip())) and date.order is None)
+    return next((mark[1] for cell in dates if (mark := _DATE_MARK.search(cell))), None)
 
 
 def joined_reading(name: str, first: Reading, second: Reading, tables: str) -> Reading:

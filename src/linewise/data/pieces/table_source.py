@@ -96,7 +96,8 @@ class TableSource(Source):
         self.columns = stack.columns
         self.index_columns = stack.tables[0].index_columns
         self.streamed = stack.streamed
-        self.marks = stack.dialect.marks
+        if options.decimal and stack.dialect.marks and options.decimal not in stack.dialect.marks:
+            self.other_mark_beside = stack.dialect.separator or ""
         self._checksums: dict[tuple[str, bool], int] = {}
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
@@ -147,6 +148,8 @@ class TableScan(Scan):
     def __init__(self, source: TableSource, first: Pass) -> None:
         self.info = {name: reading.info for name, reading in first.readings.items()}
         self.settled = settled_by(first.readings.values())
+        if source.other_mark_beside is not None:
+            self.settled["other_mark_beside"] = source.other_mark_beside
         self._source = source
         self._pass = first
         self._kept: list[Chunk] = []

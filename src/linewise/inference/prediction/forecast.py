@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.advice import Change
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
@@ -15,7 +14,7 @@ from linewise.data.chunk import Chunk
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
-from linewise.design.unseen import require_compared_levels, unseen_rows
+from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name
@@ -39,7 +38,6 @@ COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapola
 SCALES = ("model", "response", "median", "mean")
 LIMITS = ("normal", "spread")
 UNSEEN = ("error", "null")
-_SKIP_UNSEEN = Change("predict the other rows", {"unseen": "null"})
 
 # The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
 Predictions = dict[str, Floats]
@@ -77,7 +75,6 @@ class Forecaster:
         require_finite([*self.design.formula.predicting_variables, *self.design.formula.offsets], evaluator, chunk)
         if not self.skips_unseen:
             fit.estimator.require_known_groups(fit, chunk)
-            require_compared_levels(self.design, chunk, self.design.predictors, [_SKIP_UNSEEN])
         block = self.design.block(chunk, outcome=False)
         table, remoteness = self._band(Rows(chunk, block))
         if domain is None:

@@ -13,6 +13,7 @@ from linewise.core.names import find_columns, folded
 from linewise.core.numbers import exact
 from linewise.core.read_options import CellValues, ReadOptions, make_read_options, normalised
 from linewise.data.cells.judging import MOST_DISTINCT
+from linewise.data.cells.problems import DECIMAL_WAYS
 from linewise.data.cells.readings import tidied
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing, zone_shift
 from linewise.data.inputs import path_names, pinned
@@ -168,10 +169,12 @@ def open_new_rows(
         remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
         return replace(_tried(_scanned(fit, given, reopened, needed, optional)), remarks=(remark,))
 
-    if source.marks and normalised(options).decimal not in source.marks:
+    # The fit's mark holds in a file like the fitted one, against whose other columns it was given.
+    disputed = source.other_mark_beside not in (None, fit.settled.get("other_mark_beside"))
+    if disputed and source.other_mark_beside == normalised(options).decimal:
         return by_own_mark()
     try:
-        return _tried(_scanned(fit, given, source, needed, optional))
+        rows = _tried(_scanned(fit, given, source, needed, optional))
     except DataError as error:
         if not any("decimal" in way.options for way in error.ways):
             raise
@@ -179,6 +182,17 @@ def open_new_rows(
             return by_own_mark()
         except DataError:
             raise error from None
+    if not disputed:
+        return rows
+    reread = by_own_mark()
+    for notice in (*rows.scan.notices, *reread.scan.notices):
+        if notice.assumption and any(way in DECIMAL_WAYS.values() for way in notice.ways):
+            raise DataError(
+                f"The model was fitted with one decimal mark, and some columns of {source.name} show the other, so its "
+                "numbers with three digits after a mark can be read in two ways.",
+                list(DECIMAL_WAYS.values()),
+            )
+    return reread
 
 
 def _known_levels(fit: Fit) -> dict[str, frozenset[str]]:
@@ -195,9 +209,9 @@ def _fitted_levels(fit: Fit, names: Collection[str]) -> dict[str, Collection[str
     if not names:
         return {}
     design, levels = fit.design, {name: set[str]() for name in names}
-    for known in (_factor_levels(design), design.compared_levels):
-        for name in known.keys() & levels.keys():
-            levels[name].update(known[name])
+    for name, known in _factor_levels(design).items():
+        if name in levels:
+            levels[name].update(known)
     for name, values in matched_levels(*_variables(design)).items():
         if name in levels:
             spelled = (tidied(value) if isinstance(value, str) else exact(value) for value in values)
@@ -307,7 +321,7 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     usual, codings = {**fit.settled, **scan.settled}, _codings(fit)
     spellings = {
         name: Spelling(
-            levels, design.info[name], info[name], usual, _is_open_ended(design, name), codings.get(name)
+            levels, design.info[name], info[name], usual, name not in _factor_levels(design), codings.get(name)
         ).settled(name, scan, names[name], not source.paths)
         for name, levels in _fitted_levels(fit, spelt).items()
     }
@@ -318,8 +332,3 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
 
 def _are_spelt(learnt: ColumnInfo, new: ColumnInfo) -> bool:
     return new.kind in _WORDS or (learnt.kind in _WORDS and new.kind == "number")
-
-
-def _is_open_ended(design: Design, name: str) -> bool:
-    """Whether a column names groups or other things of which new rows may have more."""
-    return name not in design.compared_levels and name not in _factor_levels(design)

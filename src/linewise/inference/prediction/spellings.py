@@ -86,6 +86,9 @@ class Spelling:
             return None if day is None else self._known(date_text(day))
         if self.learnt.kind == "number":
             return None if (number := self._number(value)) is None else self._known(exact(number))
+        if self.open_ended and not (self.coding or self.learnt.codes):
+            # Only a condition's own values are known, and reading has joined the spellings that the fit would have.
+            return None
         # Letter case is the meaning in a short code such as a genotype, and may be in an identifier.
         is_identifier = self.open_ended and " " not in value and any(map(str.isdigit, value))
         is_word = (len(value) > 2 or folded(value) == "no") and not is_identifier

@@ -19,7 +19,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS
 from linewise.design.faults import require_finite
 from linewise.design.screen import RowError, Screen
-from linewise.design.unseen import require_compared_levels, unseen_rows
+from linewise.design.unseen import unseen_rows
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
@@ -242,7 +242,6 @@ def _on_table(
         usable = usable.take(np.flatnonzero(~unseen_rows(design, usable)))
         if not len(usable):
             return HeldOutErrors(_NO_ROWS, _NO_ROWS, len(chunk)), Counter()
-        require_compared_levels(design, usable, columns_in(formula.outcome))
         require_finite([*formula.variables, *formula.offsets, formula.outcome], design.evaluator(usable), usable)
         _require_possible_outcomes(model, usable)
         result = prediction_errors(model, null, usable, None, scorer)

@@ -228,10 +228,13 @@ class DelimitedTable(RawTable):
         """Add the rows of empty cells. A blank line is one only inside a table of one column."""
         width = len(self._layout.names)
         end = (rows[-1].line if rows else line) if block.last else math.inf
+        # Such line ends, which Python's csv module can write on Windows, put a blank line after every row.
+        is_spaced = b"\r\r\n" in self._file.start
         empty = [
             TextRow(row.line, [""] * width)
             for row in split_rows(self._lines(block), self._layout.separator, line, empty=True)
-            if (len(row.cells) > 1 or width == 1) and (row.line < end or (row.cells and not has_footer))
+            if (len(row.cells) > 1 or (width == 1 and (row.cells or not is_spaced)))
+            and (row.line < end or (row.cells and not has_footer))
         ]
         return sorted([*rows, *empty])
 

@@ -1,0 +1,66 @@
+"""Tell a gap in a series from the longer distances that its calendar brings."""
+
+import re
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Mask
+from linewise.passes.time_steps import TimeStep
+
+# Markets close for up to eleven days at a new year.
+LONGEST_CLOSURE = 14
+# A distance within this share of a step from a whole number of steps counts as that number.
+_JITTER = 0.25
+
+_MONTH, _DAY = "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
+_PACKED_DATE = re.compile(
+    rf"""(1[6-9]|2[01])\d\d (               # a year, and its
+        [1-4] | \.[1-5]                     # quarter,
+        | \.?(0[1-9]|[1-4]\d|5[0-3])        # month or week,
+        | [0-3]\d\d                         # day,
+        | {_MONTH}{_DAY}(\d\d){{0,3}}       # or month, day and time
+    ) | \d\d{_MONTH}{_DAY} | [3-9]\d{_MONTH}  # the same with a short year
+    """,
+    re.VERBOSE,
+)
+
+
+def are_packed_dates(times: Floats) -> bool:
+    """Whether all the numbers read as dates, such as 202401, 20240131 or 2024.1, whose distances mean nothing."""
+    return all(_PACKED_DATE.fullmatch(f"{time:.14g}") for time in np.unique(times))
+
+
+def has_closures(times: Floats, neighbours: Mask, step: TimeStep) -> bool:
+    """Whether a series rests on some days of the week or at night, and so may on holidays too."""
+    if step.unit == "working day":
+        return True
+    distinct = np.unique(times)
+    if step.unit == "day" and step.size < 6 and np.diff(times)[neighbours].max() > 1 / 3:
+        clock = np.sort(distinct % 1)
+        night = np.diff(clock, append=clock[0] + 1).max()
+        return _skips_a_weekday(distinct) or (step.size < 1 / 3 and night > max(2 * step.size, 1 / 6))
+    if step.unit or step.size not in (1, 86_400):
+        return False
+    # Plain numbers may count days or their seconds, which takes some weeks to show.
+    days = distinct / step.size
+    return len(days) >= 20 and (np.diff(days) > 1).sum() >= 3 and _skips_a_weekday(days)
+
+
+def _skips_a_weekday(days: Floats) -> bool:
+    # Counting from the first time makes the zone, daylight saving and jitter of no account.
+    counts = np.bincount(np.rint(days - days[0]).astype(np.int64) % 7, minlength=7)
+    return bool(4 * counts.min() < counts.max())
+
+
+def longest_step(times: Floats, neighbours: Mask, step: TimeStep) -> TimeStep | None:
+    """The longest distance that is no gap; None if over a twentieth are no whole number of steps."""
+    steps = step.distances(times)[neighbours]
+    if 20 * (np.abs(steps - np.rint(steps)) > _JITTER).sum() > len(steps):
+        return None
+    longest = (2 - _JITTER) * step.size
+    if step.unit == "day" and (long := neighbours & (np.diff(times) > longest)).any():
+        # Times with no zone skip an hour early on a Sunday, when daylight saving starts. Day 3 was a Sunday.
+        is_early_sunday = (times[1:][long] - 3) % 7 < 4.5 / 24
+        if is_early_sunday.all() and np.allclose(np.diff(times)[long], step.size + 1 / 24):
+            longest = (1 + _JITTER) * step.size + 1 / 24
+    return TimeStep(longest, step.unit)
