@@ -79,8 +79,8 @@ def test_a_saved_model_has_no_label_that_it_does_not_show(formula, options, kind
 def test_a_saved_notice_quotes_no_group(tmp_path):
     data = {"id": ["Ann Lee", "Bob Ray", "Di Orr"] * 9 + ["ann lee", "Bob Rays", "Di Orr"], "y": noise(30)}
     model = lw.fit("y ~ 1 + (1 | id)", data)
-    assert "Ann Lee" in str(model) and "Bob Rays" in str(model)
-    assert "letter case" in str(reloaded(model, tmp_path))
+    assert all(any(name in notice.text for notice in model.notices) for name in ("Ann Lee", "Bob Rays"))
+    assert any("letter case" in notice.text for notice in reloaded(model, tmp_path).notices)
     assert not any(name in (tmp_path / "model.json").read_text().lower() for name in ("ann lee", "bob ray"))
 
 
