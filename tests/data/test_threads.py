@@ -59,3 +59,23 @@ with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.apply_async
 def test_many_p_values_keep_their_places():
     statistics, df = np.random.default_rng(0).normal(size=(3, 2_001)), np.arange(1.0, 2_002)
     np.testing.assert_allclose(t_p_value(statistics, df), 2 * stats.t.sf(np.abs(statistics), df), 1e-13)
+
+
+ABANDONED = """
+import gc, time
+from linewise.data import threads
+
+threads.WORKERS = 2
+cycle = [threads.map_in_order(abs, range(9))]
+cycle.append(cycle)
+next(cycle[0])
+del cycle
+gc.collect()
+time.sleep(0.2)
+print(sum(threads.map_in_order(abs, range(9))))
+"""
+
+
+def test_a_pass_that_the_garbage_collector_ends_leaves_its_threads_fit_for_the_next():
+    done = subprocess.run([sys.executable, "-c", ABANDONED], capture_output=True, text=True, timeout=20, check=True)
+    assert done.stdout.strip() == "36"

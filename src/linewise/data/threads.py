@@ -29,7 +29,8 @@ class _BlasLimit:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        # The garbage collector may end an abandoned pass while this thread holds the lock.
+        self._lock = threading.RLock()
         self._holders = 0
         self._libraries: list[Any] = []
         self._threads: list[int] = []
@@ -56,6 +57,8 @@ class _BlasLimit:
 
 single_threaded_blas = _BlasLimit()
 _idle_pools: list["ThreadPoolExecutor"] = []
+# A pool that only an abandoned pass held would be collected with it: its threads would end, and yet it would be idle.
+_all_pools: list["ThreadPoolExecutor"] = []
 # A forked process has none of its parent's threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_pools.clear)
@@ -72,6 +75,7 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
         yield from map(function, remaining)
         return
     pending: deque[Future[T]] = deque()
+    owner = threading.get_ident()
     with single_threaded_blas, _borrowed_pool() as pool:
         try:
             for item in remaining:
@@ -81,8 +85,10 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
             while pending:
                 yield pending.popleft().result()
         finally:
-            for running in [future for future in pending if not future.cancel()]:
-                running.exception()
+            running = [future for future in pending if not future.cancel()]
+            # The garbage collector may end an abandoned pass on one of its own threads, which must not wait for itself.
+            for future in running if threading.get_ident() == owner else ():
+                future.exception()
 
 
 @contextmanager
@@ -94,6 +100,7 @@ def _borrowed_pool() -> Iterator["ThreadPoolExecutor"]:
         pool = _idle_pools.pop()
     except IndexError:
         pool = ThreadPoolExecutor(WORKERS)
+        _all_pools.append(pool)
     try:
         yield pool
     finally:
