@@ -481,7 +481,8 @@ class Trial:
             )
             if isinstance(slight, lw.Model) and isinstance(twin, lw.Model) and self.table != "tiny":
                 self.agree("a slight penalty", slight.fitted, twin.fitted)
-        elif "select" in self.options and "gaps" not in self.table:
+        elif "select" in self.options and "gaps" not in self.table and "lag(" not in self.formula:
+            # The chosen model keeps to the rows that have all the candidates, and a lag has a gap in the first.
             self.answer_alike("the chosen terms", model, self.fit("chosen", self.frame, model.formula, select=None))
         elif self.kind == "bent" and self.table not in ("tiny", "offsets"):
             known = self.formula.replace("bend(x)", f"pmax(x - {model.bends['estimate'][0]:.12f}, 0)")
