@@ -223,3 +223,18 @@ def test_the_interval_of_an_unproven_change_reaches_zero_exactly():
         model = lw.fit("y ~ x + bend(x)", {"x": x, "y": x + np.maximum(x - 7, 0) + rng.normal(size=30)})
         limits.append(model.coefficients["ci_low"][2])
     assert {limit for limit in limits if abs(limit) < 1e-9} == {0}
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "hc1"}, {"cluster": "g"}, {"weights": "w"}])
+def test_absorbed_effects_are_tested_against_a_bend_as_their_factor_is(options):
+    data = table() | {"h": np.arange(60) % 4}
+    bent = lw.fit("y ~ x + bend(x) + factor(h)", data, **options)
+    absorbed, written = (lw.compare(lw.fit(f, data, **options), bent).stats for f in ("y ~ x | h", "y ~ x + factor(h)"))
+    for name in ("df", "f", "f_p"):
+        assert absorbed[name][1] == pytest.approx(written[name][1], rel=1e-6)
+
+
+@pytest.mark.parametrize("smaller", ["y ~ x + bend(x)", "y ~ x + z + pmax(x - 3, 0)"])
+def test_a_smaller_case_of_a_bend_is_not_denied_to_be_one(smaller):
+    text = " ".join(str(lw.compare(lw.fit(smaller, table()), lw.fit(FORMULA, table()))).split())
+    assert "have no test: a model with an estimated bend is tested only against" in text

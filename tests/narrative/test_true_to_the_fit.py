@@ -226,3 +226,38 @@ def test_each_cycle_is_named_unless_it_is_a_harmonic():
     assert "cycles in x that repeat every 4 units and every 7 units" in flat(both.explain())
     harmonic = lw.fit("y ~ sin(2 * pi * x / 12) + sin(2 * pi * 7 * x / 12)", DATA)
     assert "a cycle in x that repeats every 12 units" in flat(harmonic.explain())
+
+
+def test_an_indicator_and_its_trend_are_each_told_by_group():
+    model = lw.fit("y ~ cigarettes * s + I(cigarettes == 0) * s", DATA.assign(y=DATA.noise + 9 * (DATA.s == "m")))
+    text = flat(model.explain())
+    at_zero, low, high = np.diff(fits(model, s=["f", "m"] * 3, cigarettes=[0, 0, 5, 5, 6, 6]))[::2]
+    assert_shown(text, "The interaction is #", high - low)
+    assert_shown(text[text.index("association of whether") :], "The interaction is #", at_zero - low + 5 * (high - low))
+    assert not re.search("just above|just below|and cigarettes is", text)
+
+
+@pytest.mark.parametrize(("mark", "value"), [("== 15", 15), ("> 25", 28), ("> 29", 30)])
+def test_groups_are_compared_on_both_sides_of_a_jump(mark, value):
+    data = DATA.assign(y=DATA.noise + 9 * (DATA.s == "m"))
+    model = lw.fit(f"y ~ cigarettes * s + I(cigarettes {mark}) * s", data)
+    difference = np.diff(fits(model, s=["f", "m"], cigarettes=value))[0]
+    assert_shown(model.explain(), f"# higher where cigarettes is {value} (", difference)
+
+
+def test_a_late_treatment_is_told_after_it_began():
+    model = lw.fit("y ~ year + treated * I(year >= 2018)", PANEL)
+    cells = PANEL[PANEL.year >= 2018].groupby("treated").y.mean()
+    assert_shown(model.explain(), "# higher where year is at least 2018", cells[1] - cells[0])
+
+
+def test_a_group_without_the_jump_is_not_said_to_have_one():
+    model = lw.fit("y ~ year * treated + treated:I(year >= 2010)", PANEL.assign(y=PANEL.y + PANEL.year))
+    assert "the same just above 2010 as just below it where treated is no" in flat(model.explain())
+
+
+def test_a_trend_is_told_beside_a_cycle():
+    data, waves = PANEL.assign(y=PANEL.y + PANEL.year), "sin(2 * pi * year / 8) + cos(2 * pi * year / 8)"
+    model = lw.fit(f"y ~ year + {waves}", data)
+    assert_shown(model.explain(), "# higher at 2008 than at 2000", 8 * model.coefficients.estimate[1])
+    assert not re.search("2008 (than at|as at|compared with) 2000", flat(lw.fit(f"y ~ {waves}", data).explain()))

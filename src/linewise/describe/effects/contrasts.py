@@ -1,7 +1,7 @@
 """How the fitted outcome differs between values of one quantity: the numbers behind the sentences."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
 from typing import Literal
@@ -11,12 +11,20 @@ import numpy as np
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
 from linewise.core.lazy import lazy
-from linewise.describe.effects.covariates import Quantity, columns_at, rows_at
+from linewise.describe.effects.covariates import Quantity, columns_at, quantities_of, rows_at
 from linewise.describe.effects.estimate import Estimate, estimates_of
-from linewise.describe.effects.increments import default_step, held_values, natural_factor, round_values, three_values
-from linewise.describe.effects.piecewise import Pieces, Stretch, cycle_of, pieces_of
+from linewise.describe.effects.increments import (
+    default_step,
+    held_values,
+    looks_whole,
+    natural_factor,
+    round_values,
+    three_values,
+)
+from linewise.describe.effects.piecewise import LEAST_JUMP, Pieces, Stretch, cycle_of, has_trend, pieces_of
 from linewise.describe.effects.sides import Sides, sides_of
 from linewise.design.arithmetic import Evaluator
+from linewise.design.design import Design
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Node, label
 from linewise.formula.uses import stepped_columns
@@ -26,7 +34,7 @@ from linewise.inference.result import Result
 
 MOST_CONTRASTS = 12
 _MOST_AVERAGED_CELLS = 1000
-_MOST_HELD_LEVELS = 3
+_MOST_HELD_LEVELS = _MOST_HELD_JUMPS = 3
 # ``step`` adds a number anywhere, ``factor`` multiplies by one, and ``between`` goes from one value to another.
 Move = Literal["step", "factor", "between"]
 
@@ -84,7 +92,7 @@ class Effect:
     move : how each contrast's ``start`` and ``end`` are meant; a step or a factor is its ``end``
     unshown : how many more contrasts there would be
     steps : the steps that the user gave
-    sides : for a partner of many levels that matters only by a condition, the two levels that stand for them all
+    sides : for a partner of many values that matters only by a condition, the two values that stand for them all
     """
 
     result: Result
@@ -213,12 +221,12 @@ def effect_of(
     pieces, cycle = pieces_of(result.fit.design, quantity), cycle_of(result.fit.design, quantity)
     move, pairs = _moves(result, quantity, None if pieces.straight else per.get(quantity.node))
     if cycle and quantity.node not in per:
-        pairs = _quarters(quantity, cycle)
+        pairs = _round_a_cycle(quantity, cycle)
     if quantity.indicators and move == "between":
         pairs = [pair for pair in pairs if _along_the_trend(result, quantity, pair)]
     pairs = [*([] if pieces.straight else pairs), *((stretch.start, stretch.end) for stretch in pieces.stretches)]
-    partners = tuple(quantities[node] for node in quantity.partners)
-    many = (p for p in partners if len(result.fit.design.levels.get(p.node, ())) > _MOST_HELD_LEVELS)
+    partners = _partners(result, quantity, quantities)
+    many = (p for p in partners if p.spread or len(result.fit.design.levels[p.node]) > _MOST_HELD_LEVELS)
     sides = {p.node: found for p in many if (found := sides_of(result.fit.design, p, quantity))}
     grids = _partner_values(result, partners, len(pairs), sides)
     needs_values = quantity.shape == "curve" or any(partner.shape != "factor" for partner in partners)
@@ -228,12 +236,21 @@ def effect_of(
     if quantity.shape == "factor" and len(pairs) > MOST_CONTRASTS:
         pairs = []
     cases = list(islice(product(pairs, product(*grids)), MOST_CONTRASTS))
-    contrasts = _contrasts(result, quantity, partners, move, cases) if cases else ()
+    contrasts = _contrasts(result, quantity, partners, move, cases, pieces) if cases else ()
     if pieces.stretches:
         step = per.get(quantity.node) or default_step(result, quantity)
         contrasts = tuple(_along_pieces(contrast, pieces, step) for contrast in contrasts)
     unshown = len(pairs) * math.prod(map(len, grids)) - len(cases)
     return Effect(result, quantity, partners, move, contrasts, unshown, pieces, cycle, per, sides)
+
+
+def _partners(result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity]) -> tuple[Quantity, ...]:
+    """Where both a number and an indicator of its values are partners, the indicator is held by holding the number."""
+    partners = [quantities[node] for node in quantity.partners]
+    marked = {p.node: p.indicators for p in partners if not set(p.indicators).isdisjoint(quantity.partners)}
+    joined = quantities_of(result, joined=True) if marked else {}
+    marks = {mark for own in marked.values() for mark in own}
+    return tuple(joined[p.node] if p.node in marked else p for p in partners if p.node not in marks)
 
 
 def _along_the_trend(result: Result, quantity: Quantity, pair: tuple[float, float]) -> bool:
@@ -243,12 +260,13 @@ def _along_the_trend(result: Result, quantity: Quantity, pair: tuple[float, floa
     return all(np.array_equal(*design.indicators(node, evaluator)) for node in quantity.indicators)
 
 
-def _quarters(quantity: Quantity, cycle: float) -> list[tuple[float, float]]:
-    """The four quarters of one cycle. Round values could all fall on the same phase."""
+def _round_a_cycle(quantity: Quantity, cycle: float) -> list[tuple[float, float]]:
+    """The quarters of one cycle, and the whole if there is a trend too. Round values could all fall on one phase."""
     assert quantity.spread is not None
     start = math.ceil(quantity.spread.low / cycle) * cycle
     start = start if start + cycle <= quantity.spread.high else quantity.spread.low
-    return list(pairwise(start + cycle * quarter / 4 for quarter in range(5)))
+    quarters = list(pairwise(start + cycle * quarter / 4 for quarter in range(5)))
+    return [*quarters, (start, start + cycle)] if has_trend(quantity) else quarters
 
 
 def _along_pieces(contrast: Contrast, pieces: Pieces, step: float) -> Contrast:
@@ -265,6 +283,7 @@ def _contrasts(
     partners: Sequence[Quantity],
     move: Move,
     cases: Sequence[tuple[tuple[float, float], tuple[float, ...]]],
+    pieces: Pieces,
 ) -> tuple[Contrast, ...]:
     """A contrast for each case, which is the quantity's start and end with a value of each partner."""
     design = result.fit.design
@@ -276,11 +295,23 @@ def _contrasts(
     if partners and move == "between" and not result.fit.spec.difference:
         involved = [quantity, *partners]
         beyond = _beyond(result, involved, before) | _beyond(result, involved, after)
-    values = _estimated(result, after - before)
+    changes, jumps = after - before, {(s.start, s.end) for s in pieces.stretches if s.is_jump}
+    for change, (pair, at) in zip(changes, cases, strict=True):
+        if pair in jumps:
+            change[_is_smooth(design, quantity, zip(partners, at, strict=True), change)] = 0
+    values = _estimated(result, changes)
     return tuple(
         Contrast(*pair, tuple(zip(partners, at, strict=True)), value, far)
         for (pair, at), value, far in zip(cases, values, beyond.tolist(), strict=True)
     )
+
+
+def _is_smooth(design: Design, quantity: Quantity, held: Iterable[tuple[Quantity, float]], change: Floats) -> Mask:
+    """Which columns only follow their slope across a jump. In a group without the jump, that would pass for one."""
+    assert quantity.spread is not None
+    along = np.linspace(quantity.spread.low, quantity.spread.high, 21)
+    rows = rows_at(design, [(quantity, along), *((partner, np.array([value])) for partner, value in held)])
+    return np.asarray(np.abs(change) <= LEAST_JUMP * np.ptp(np.nan_to_num(rows), axis=0))
 
 
 def _beyond(result: Result, quantities: Sequence[Quantity], rows: Floats) -> Mask:
@@ -321,11 +352,33 @@ def _partner_values(
     result: Result, partners: Sequence[Quantity], pairs: int, sides: Mapping[Node, Sides]
 ) -> list[list[float]]:
     """The values that each partner is held at. Where those are too many, later numeric partners keep only one."""
-    grids = [list(sides[p.node].values) if p.node in sides else held_values(result.fit.design, p) for p in partners]
+    grids = [list(sides[p.node].values) if p.node in sides else _held(result.fit.design, p) for p in partners]
     for at in reversed(range(1, len(partners))):
         if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None:
             grids[at] = [grids[at][len(grids[at]) // 2]]
     return grids
+
+
+def _held(design: Design, partner: Quantity) -> list[float]:
+    """Its usual values; and where it has a few jumps, any that stand apart and one from each stretch that they miss."""
+    values, spread = held_values(design, partner), partner.spread
+    jumps = [stretch for stretch in pieces_of(design, partner).stretches if stretch.is_jump]
+    if spread is None or not 0 < len(jumps) <= _MOST_HELD_JUMPS:
+        return values
+    apart = {jump.low for jump in jumps if jump.low in (jump.start, jump.end)}
+    edges = [spread.low, *(jump.low for jump in jumps if jump.low not in apart), spread.high]
+    for low, high in pairwise(edges):
+        ends = {low, high} & {spread.low, spread.high}
+        if not any(low < value < high or value in ends for value in values):
+            has_no_inside = looks_whole(spread) and high - low <= 1
+            values += list(ends or (low, high)) if has_no_inside else [_round_between(low, high)]
+    return sorted({*values, *apart})
+
+
+def _round_between(low: float, high: float) -> float:
+    """The middle, to the fewest digits that keep it inside."""
+    middle = (low + high) / 2
+    return next((value for digits in range(-15, 16) if low < (value := round(middle, digits)) < high), middle)
 
 
 def _estimated(result: Result, rows: Floats) -> list[Estimate]:

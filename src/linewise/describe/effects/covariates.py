@@ -152,17 +152,14 @@ def columns_at(design: Design, quantity: Quantity, values: Array) -> dict[str, C
 def _indicators(design: Design) -> dict[Node, str]:
     """The conditions that set some values of a number apart, and their columns.
 
-    One that meets the rest of its column in an interaction, even through a third variable, is part of the curve.
+    One that is multiplied by another variable of its column is part of the curve.
     """
-
-    def crossed(variables: Collection[Node]) -> set[Node]:
-        return {v for term in design.formula.terms if any(own in term for own in variables) for v in term}
+    found = {v: name for v, name in design.following.items() if not is_threshold(v)}
 
     def meets_the_rest(indicator: Node, name: str) -> bool:
-        rest = [v for v in design.formula.variables if name in columns_in(v) and v not in found]
-        return not crossed([indicator]).isdisjoint(crossed(rest))
+        crossed = (v for term in design.formula.terms if indicator in term for v in term)
+        return any(name in columns_in(v) and v not in found for v in crossed)
 
-    found = {v: name for v, name in design.following.items() if not is_threshold(v)}
     return {v: name for v, name in found.items() if not meets_the_rest(v, name)}
 
 

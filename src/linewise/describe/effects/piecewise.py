@@ -12,12 +12,14 @@ from linewise.describe.effects.covariates import Quantity, rows_at
 from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.matching import period_of
-from linewise.formula.syntax import Call, Node, Number, Text, Values, columns_in, walk
+from linewise.formula.syntax import Call, Node, Number, Text, Values, children, columns_in, walk
 from linewise.formula.uses import has_corners
 
 _MOST_CORNERS = 12
 # How far to each side of a corner the curve is read, as a share of the column's range.
 _BESIDE = 1e-9
+# As a share of the range of a column of the design.
+LEAST_JUMP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def pieces_of(design: Design, quantity: Quantity) -> Pieces:
         return Pieces()
     beside = max(_BESIDE * (spread.high - spread.low), 4 * math.ulp(max(-spread.low, spread.high)))
     sizes = np.ptp(np.nan_to_num(_rows(design, quantity, np.linspace(spread.low, spread.high, 201))), axis=0)
-    least = 1e-6 * np.where(sizes > 0, sizes, 1)
+    least = LEAST_JUMP * np.where(sizes > 0, sizes, 1)
 
     def differs(first: float, second: float) -> bool:
         return bool((np.abs(np.diff(_rows(design, quantity, np.array([first, second])), axis=0)) > least).any())
@@ -85,6 +87,16 @@ def cycle_of(design: Design, quantity: Quantity) -> float | None:
     """The longest period of the sines and cosines of a column, if the data span more than one."""
     spread, periods = quantity.spread, periods_of(design, quantity)
     return periods[-1] if spread and periods and periods[-1] < spread.high - spread.low else None
+
+
+def has_trend(quantity: Quantity) -> bool:
+    """Whether its column enters any variable outside a sine or cosine."""
+
+    def trends(node: Node) -> bool:
+        is_wave = isinstance(node, Call) and node.function in ("sin", "cos")
+        return node == quantity.node or (not is_wave and any(map(trends, children(node))))
+
+    return any(map(trends, quantity.variables))
 
 
 def periods_of(design: Design, quantity: Quantity) -> list[float]:

@@ -40,7 +40,9 @@ def sides_of(design: Design, quantity: Quantity, other: Quantity) -> Sides | Non
     if len(values) < 3 or not ((codes == 0).any() and (codes == 1).any()):
         return None
     factor = Quantity(node, "factor", (node,), (), partners=(other.node,))
-    return Sides(factor, (float(values[codes == 0][0]), float(values[codes == 1][0])))
+    # The middle of a side is less likely than its end to lie beyond the rows of some group.
+    first, second = (float(side[len(side) // 2]) for side in (values[codes == 0], values[codes == 1]))
+    return Sides(factor, (first, second))
 
 
 def _mentions(design: Design, node: Node, name: str) -> Iterator[Node]:

@@ -103,8 +103,8 @@ class BentLine(LeastSquares):
         return self.total
 
     def nests(self, fit: Fit, small: Fit) -> bool:
-        """A straight line is a smaller case of one that bends."""
-        return type(small.estimator) is LeastSquares
+        """A straight line, with or without absorbed effects, is a smaller case of one that bends."""
+        return isinstance(small.estimator, LeastSquares) and small.estimator.structure in ("plain", "absorbed")
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         residual, total = fit.solution.ss_residual, self.total

@@ -2,13 +2,24 @@
 
 from linewise.estimators.fit import Fit
 from linewise.estimators.nesting import NOT_NESTED, Restriction, restriction
+from linewise.formula.terms import bends_in
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
 from linewise.inference.summary import deviance_test
 
+_NOT_STRAIGHT = (
+    "a model with an estimated bend is tested only against a least-squares fit of the same outcome to some of its "
+    "other terms. To test a term with the bend kept, use anova or test"
+)
+
 
 def nested_test(small: Fit, large: Result) -> JointTest | str:
     """The test of what ``large`` adds to ``small``, under its own errors; or why there is none."""
+    found = _nested_test(small, large)
+    return _NOT_STRAIGHT if found is NOT_NESTED and bends_in(*large.fit.design.formula.variables) else found
+
+
+def _nested_test(small: Fit, large: Result) -> JointTest | str:
     fit, df = large.fit, large.fit.parameters - small.parameters
     # Absorbed effects may be a larger model's columns, if its kind has smaller cases of itself at all.
     judge = small if not small.has_one_level and fit.estimator.nests(fit, fit) else fit

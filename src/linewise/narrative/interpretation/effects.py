@@ -225,7 +225,7 @@ class Wording:
     def _follows_its_partner(self, effect: Effect) -> bool:
         """Whether it and an earlier predictor interact only with each other."""
         order, partner = list(self.quantities), effect.partners[0]
-        is_exclusive = len(effect.partners) == len(partner.partners) == 1
+        is_exclusive = len(effect.quantity.partners) == len(partner.partners) == 1
         return is_exclusive and order.index(partner.node) < min(order.index(effect.quantity.node), MOST_EXPLAINED)
 
     def _interaction_estimate(self, interaction: Interaction) -> str:
