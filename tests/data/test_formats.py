@@ -160,3 +160,10 @@ def test_a_packed_table_is_read_and_a_damaged_one_refused(tmp_path, saved, load,
 def test_half_an_emoji_in_json_is_a_replacement_mark(saved, load):
     path = saved(json.dumps([{"g": "a\ud83d"}, {"g": "b\U0001f600"}, {"g": "c\\ud83d"}]), "cut.json")
     assert load(path, "g").columns["g"] == ["a\ufffd", "b\U0001f600", "c\\ud83d"]
+
+
+@pytest.mark.parametrize("start", ["<html><body>", '\ufeff<?xml version="1.0"?>\n<Workbook>', "\r\n<table>"])
+def test_a_web_page_that_is_named_like_a_workbook_is_told_as_such(start, tmp_path):
+    (tmp_path / "export.xls").write_text(f"{start}<tr><td>x</td><td>y</td></tr>\n" * 3, encoding="utf-8")
+    with pytest.raises(lw.DataError, match="HTML or XML"):
+        lw.fit("y ~ x", tmp_path / "export.xls")

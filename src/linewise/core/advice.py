@@ -55,7 +55,8 @@ class Notice:
     """Something that was dropped, aliased or assumed, as a sentence that names the column.
 
     ``assumption`` marks a choice in reading the data that could change the answer.
-    ``discreet`` is what a saved model says instead, where the sentence quotes labels that the model does not show.
+    ``discreet`` is what a saved model says instead, with no ways. Any notice needs it whose sentence or ways quote a
+    cell or a label that the model may not show.
     """
 
     text: str

@@ -55,7 +55,8 @@ def fixed(value: float | None, places: int) -> str:
 
 def exact(value: float) -> str:
     """The shortest text that reads back as this number: ``2`` for 2.0."""
-    return str(int(value)) if float(value).is_integer() and abs(value) < 1e19 else repr(float(value))
+    is_whole = isinstance(value, int) or (float(value).is_integer() and abs(value) < 1e19)
+    return str(int(value)) if is_whole else repr(float(value))
 
 
 def to_precision(value: float | None, error: float | None, least: int = 1) -> str:

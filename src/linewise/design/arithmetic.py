@@ -10,7 +10,16 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
-from linewise.design.conditions import COMPARISONS, against_values, joined_truths, literals, same_labels, sides, truth
+from linewise.design.conditions import (
+    COMPARISONS,
+    against_column,
+    against_values,
+    joined_truths,
+    literals,
+    same_labels,
+    sides,
+    truth,
+)
 from linewise.design.curves import curve_columns
 from linewise.formula.functions import CURVES, SUMMARIES
 from linewise.formula.syntax import (
@@ -161,11 +170,14 @@ class Evaluator:
             if isinstance(left, Name):
                 return against_values(self.columns, left.name, self.info[left.name], mark, values)
             computed = self._as_typed(left).floats(left)
-            return against_values({"": computed.ravel()}, "", NUMBER, mark, values).reshape(computed.shape)
+            name = str(left)
+            return against_values({name: computed.ravel()}, name, NUMBER, mark, values).reshape(computed.shape)
         stored = [self.columns[side.name] for side in (left, right) if isinstance(side, Name)]
         texts = [column for column in stored if isinstance(column, Labels)]
         if len(texts) == 2 and mark in ("==", "!="):
             return truth(same_labels(*texts) == (mark == "=="), *texts)
+        if len(stored) == 2 and not texts:
+            return against_column((str(left), str(right)), np.asarray(stored[0]), mark, np.asarray(stored[1]))
         first, second = self.floats(left), self.floats(right)
         return truth(COMPARISONS[mark](first, second), first, second)
 

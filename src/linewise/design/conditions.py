@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError
 from linewise.core.words import listed
 from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
-from linewise.design.matching import matching_level, number_meant, period_of, rows_among
+from linewise.design.matching import is_past_floats, matching_level, number_meant, period_of, rows_among
 from linewise.formula.syntax import (
     TRUTHS,
     Chain,
@@ -105,8 +105,29 @@ def against_values(
         mark, value = {"<": ("<", start), ">=": (">=", start), "<=": ("<", end), ">": (">=", end)}[mark]
     elif isinstance(value, str):
         value = as_number(name, _stored(value, column, info), info)
+    if column.dtype.kind in "iu" and float(value).is_integer():
+        return truth(COMPARISONS[mark](column, int(value)), column)
+    # Rounding keeps the order of all numbers but those that it makes equal.
+    if is_past_floats(value) and (column == float(value)).any():
+        raise _too_close(f"{name} is read as numbers that cannot tell {value} from its neighbours")
     # A Python float is compared in the column's own type, so that a float32 0.1 is not above 0.1.
     return truth(COMPARISONS[mark](column, float(value)), column)
+
+
+def against_column(names: Sequence[str], first: Array, mark: str, second: Array) -> Floats:
+    """Two columns of numbers compared as they are stored, so that integers keep their last digits."""
+    if "f" in (first.dtype.kind, second.dtype.kind):
+        tied = np.abs(np.where(first == second, first, 0), dtype=np.float64)
+        if ((tied >= 2**53) & (tied <= 2**64)).any():
+            raise _too_close(f"{listed(names)} are read as numbers that cannot tell values of 16 digits or more apart")
+    return truth(COMPARISONS[mark](first, second), first, second)
+
+
+def _too_close(cause: str) -> DataError:
+    return DataError(
+        f"{cause}. Give whole numbers with no gaps in a frame or a Parquet file, or add the comparison's result to the "
+        "table as a column."
+    )
 
 
 def same_labels(left: Labels, right: Labels) -> Mask:

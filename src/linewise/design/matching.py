@@ -104,7 +104,7 @@ def _numbers(name: str, column: Array, values: Sequence[Any], info: ColumnInfo) 
     wanted = np.array(list(typed.values()), dtype=column.dtype)
     hits = np.isin(column, wanted)
     met = [value for value, found in zip(typed, np.isin(wanted, column[hits]), strict=True) if found]
-    if column.dtype.kind == "f" and (long := [value for value in met if _is_past_floats(value)]):
+    if column.dtype.kind == "f" and (long := [value for value in met if is_past_floats(value)]):
         raise DataError(
             f"{name} is read as numbers that cannot tell {long[0]} from its neighbours. Store it as text, and use it "
             "only with ==, != and %in%."
@@ -112,7 +112,8 @@ def _numbers(name: str, column: Array, values: Sequence[Any], info: ColumnInfo) 
     return hits, met
 
 
-def _is_past_floats(value: Any) -> bool:
+def is_past_floats(value: Any) -> bool:
+    """Whether a value is a whole number with more digits than a float holds."""
     digits = str(value).removeprefix("-")
     return digits.isdecimal() and len(digits.rstrip("0")) > 15 and int(digits) > 2**53
 

@@ -265,7 +265,10 @@ class _Parser:
             raise Misplaced(f"A column's name is missing {found}.", token.position)
         self.at += 1
         if token.kind == "number":
-            return Number(_number(token), token.position)
+            number = _number(token)
+            # Columns of integers have 64 bits, and a float would drop their last digits.
+            is_long = 2**53 <= number <= 2**64 and token.text.isdecimal()
+            return Number(int(token.text.lstrip("0")) if is_long else number, token.position)
         if token.kind == "name" and token.text == ".":
             return Dot(token.position)
         if token.kind == "name" and self._take("("):

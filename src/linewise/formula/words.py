@@ -63,7 +63,7 @@ def condition_words(
             case Chain((left, right), (mark,)) if is_comparison(node):
                 if isinstance(left, Number):
                     left, right, mark = right, left, MIRRORED.get(mark, mark)
-                is_date = isinstance(right, Text) and right.value[:4].isdecimal()
+                is_date = isinstance(right, Text) and right.value[:4].isdecimal() and not right.value[4:5].isdecimal()
                 phrase = (_OF_DATES if is_date else _OF_NUMBERS)[mark if holds else _OPPOSITES[mark]]
                 if mark in EQUALITIES and isinstance(right, Name):
                     phrase = phrase.format("equal to {}")

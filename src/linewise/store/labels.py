@@ -1,8 +1,9 @@
 """Cut each column's list of labels down to those that a saved model shows anyway. The others may name people."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 from linewise.core.names import folded
 from linewise.data.cells.numerals import is_number
@@ -11,7 +12,7 @@ from linewise.design.conditions import literals, matched_levels, sides
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.design.matching import matching_level
-from linewise.formula.syntax import Chain, Name, is_comparison, walk
+from linewise.formula.syntax import Call, Chain, Name, Node, branches, children, gives_text, is_comparison, walk
 from linewise.formula.tokens import EQUALITIES
 
 
@@ -28,6 +29,10 @@ def shown_columns(design: Design, groups: Mapping[str, Collection[str]]) -> dict
         if variable in factors and isinstance(inner := factor_inner(variable), Name):
             computed[inner.name] -= 1
             shown[inner.name].update(factors[variable])
+        elif variable in factors:
+            for name in _joined_columns(variable):
+                computed[name] -= 1
+                shown[name].update(_spelled_in(factors[variable], _labels(design.info[name])))
     for left, mark, right in (sides(p) for p in walk(*variables) if isinstance(p, Chain) and is_comparison(p)):
         if isinstance(left, Name) and mark in (*EQUALITIES, "%in%") and literals(right):
             computed[left.name] -= 1
@@ -38,6 +43,26 @@ def shown_columns(design: Design, groups: Mapping[str, Collection[str]]) -> dict
         name: info if computed[name] or info.kind == "boolean" else _narrowed(info, shown[name])
         for name, info in design.info.items()
     }
+
+
+def _joined_columns(factor: Node) -> Iterator[str]:
+    """The columns whose labels make up the levels of an ``interaction`` or an ``ifelse``."""
+    inner = factor_inner(factor)
+    if isinstance(inner, Name):
+        yield inner.name
+    elif isinstance(inner, Call) and inner.function == "interaction":
+        for part in children(inner):
+            yield from _joined_columns(part)
+    elif gives_text(inner):
+        yield from (branch.name for branch in branches(inner) if isinstance(branch, Name))
+
+
+def _spelled_in(levels: Iterable[str], labels: Iterable[str]) -> list[str]:
+    """The labels that stand in some level, whose parts are joined by points."""
+    runs: set[str] = set()
+    for parts in (level.split(".") for level in levels):
+        runs.update(".".join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
+    return [label for label in labels if label in runs]
 
 
 def _labels(info: ColumnInfo) -> list[str]:

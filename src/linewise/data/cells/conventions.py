@@ -79,7 +79,8 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, dialec
         grouped = OTHER_MARK[decimal] in written.digits
         if dialect.marks - {decimal} or (not votes and (grouped or decimal == "," or dialect.separator == ";")):
             text = f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and the others alike."
-            notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],), assumption=not votes))
+            discreet = f"The numbers in {name} were read with {quoted(decimal)} as their decimal mark."
+            notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],), assumption=not votes, discreet=discreet))
     return Numbers(
         options,
         notices=tuple(notices),
@@ -122,7 +123,9 @@ def time_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Times
         parts = options.usual.get("times", "hm" if len(short) == len(times) else None)
         if parts is not None:
             text = f"In {name}, {quoted(short[0])} was read as {times[short[0]].hours(parts):.4g} hours."
-            notices.append(Notice(text, (TIME_WAYS["ms" if parts == "hm" else "hm"],), assumption=True))
+            other, meaning = ("ms", "hours and minutes") if parts == "hm" else ("hm", "minutes and seconds")
+            discreet = f"In {name}, times of two parts were read as {meaning}."
+            notices.append(Notice(text, (TIME_WAYS[other],), assumption=True, discreet=discreet))
     return Times(options, notices=tuple(notices), parts=parts)
 
 
@@ -155,7 +158,9 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
             raise doubtful_order(doubtful, orders)
         part = {"d": "day", "m": "month", "y": "year"}[first[0]]
         text = f"The dates in {name}, such as {quoted(doubtful)}, were read with the {part} first."
-        notices.append(Notice(text, tuple(DATE_WAYS[order] for order in orders if order != first), assumption=True))
+        ways = tuple(DATE_WAYS[order] for order in orders if order != first)
+        discreet = f"The dates in {name} were read with the {part} first."
+        notices.append(Notice(text, ways, assumption=True, discreet=discreet))
     return Dates(options, notices=tuple(notices), order=None if "mdy" in rivals and not doubtful else first)
 
 

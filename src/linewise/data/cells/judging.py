@@ -118,9 +118,8 @@ def _as_numbers(column: DistinctCells, counts: Counts, judged: Mapping[str, int]
     reading = replace(number_reading(name, figures, options, column.dialect), measured=measured)
     if not (flagged and options.flags):
         return reading
-    return reading.with_notice(
-        Notice(f"In {name}, figures such as {quoted(flagged[0])} were read without their flags.")
-    )
+    text = f"In {name}, figures such as {quoted(flagged[0])} were read without their flags."
+    return reading.with_notice(Notice(text, discreet=f"In {name}, figures were read without their flags."))
 
 
 def _as_dates_or_times(column: DistinctCells, cells: list[str], judged: Mapping[str, int]) -> Reading | None:
@@ -147,7 +146,8 @@ def _identifier_reading(column: DistinctCells, odd: list[str]) -> Words:
         "numbers, and all recur as levels do."
     )
     ways = (as_missing(column.options, *odd),) if len(odd) <= 3 else ()
-    return reading.with_notice(Notice(text, ways, assumption=True))
+    discreet = f"The column {column.name} was read as categories: it has codes among its numbers."
+    return reading.with_notice(Notice(text, ways, assumption=True, discreet=discreet))
 
 
 def _is_dilution(cell: str) -> bool:
@@ -169,7 +169,8 @@ def _figure_or_word_reading(column: DistinctCells, distinct: int, judged: Mappin
     if len(figures) <= max(2, len(judged) / 2) or all(map(_ORDINAL.fullmatch, figures)):
         return reading
     text = f"The column {column.name} holds figures such as {example}, which were read as categories."
-    notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True)
+    discreet = f"The column {column.name} holds figures that were read as categories."
+    notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True, discreet=discreet)
     return reading.with_notice(notice)
 
 
@@ -212,4 +213,5 @@ def _label_reading(column: DistinctCells, cells: list[str]) -> Reading:
         return word_reading(column.name, column.counts, column.options)
     text = f"In {column.name}, {listed(map(quoted, alike[0]))} are the same number, and count as one level."
     way = as_real(column.options, alike[0][1], purpose="keep such spellings apart")
-    return reading.with_notice(Notice(text, (way,), assumption=True))
+    discreet = f"In {column.name}, spellings of the same number count as one level."
+    return reading.with_notice(Notice(text, (way,), assumption=True, discreet=discreet))

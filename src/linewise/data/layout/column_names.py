@@ -145,6 +145,5 @@ def _extra_rows_notice(name: str, word: str, extra: Sequence[TextRow], options: 
     where = f"{word} {first} was" if first == last else f"{word}s {first} to {last} were"
     figures = [cell for cell in extra[0].filled if cell.isdecimal()][:1] if first == last else []
     ways = [as_real(options, cell, purpose="keep it as data") for cell in figures]
-    return Notice(
-        f"In {name}, {where} taken as more of the header, and not read as data.", tuple(ways), assumption=bool(ways)
-    )
+    text = f"In {name}, {where} taken as more of the header, and not read as data."
+    return Notice(text, tuple(ways), assumption=bool(ways), discreet=text if ways else None)

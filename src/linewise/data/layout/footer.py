@@ -82,7 +82,8 @@ class Footer:
         if (apart := self._summaries_apart(rows, start, above)) < start:
             where = f"{self.word} {rows[apart].line} of {self.name}"
             text = f"The rows below the gap, from {where}, hold sums or means of the table, and were left out."
-            notices.append(Notice(text, (as_real(self.options, rows[apart].filled[-1], purpose="keep them as data"),)))
+            way = as_real(self.options, rows[apart].filled[-1], purpose="keep them as data")
+            notices.append(Notice(text, (way,), discreet=text))
             start = apart
         if end < len(rows):
             where = f"{self.word} {rows[end].line} of {self.name}"

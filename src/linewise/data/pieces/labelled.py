@@ -38,7 +38,8 @@ class Codebook:
             if not unanswered:
                 return factor
             text = f"In {name}, {with_labels(unanswered)} was not declared missing, and counts as a category."
-            return factor.with_notice(Notice(text, (as_missing(options, *map(exact, unanswered)),)))
+            discreet = f"In {name}, a label that reads like no answer counts as a category."
+            return factor.with_notice(Notice(text, (as_missing(options, *map(exact, unanswered)),), discreet=discreet))
         if unanswered:
             row = int(cells.cast(pl.Float64).is_in(list(map(float, unanswered))).arg_true()[0]) + 1
             refuse_no_answers(name, unanswered, options, f", first in {locate(row)}")
@@ -49,7 +50,8 @@ class Codebook:
             f"Only some values of {name} have labels, {with_labels(named)}, so it was read as numbers. "
             f"For categories, write factor({name})."
         )
-        return reading.with_notice(Notice(text))
+        discreet = f"Only some values of {name} have labels, so it was read as numbers."
+        return reading.with_notice(Notice(text, discreet=discreet))
 
 
 def _factor(values: list[float], labels: Mapping[float, str], declared: list[float], options: ReadOptions) -> Words:

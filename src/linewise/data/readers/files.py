@@ -29,6 +29,8 @@ _STARTS = {
     rb"|.{40}ASCII SPSS PORT FILE",
     "records": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{\]]|\{\s*[\"}])|\xff\xfe[\[{]\0(?:\s\0)*[{\"]",
 }
+# Many web sites export this under the ending of an old workbook.
+_MARKUP = rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|\?xml|html|head|meta|style|div|table)[\s>]"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ def _open_table(request: Request) -> RawTable:
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
     if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         reader = "records"
+    if reader is None and file.path.suffix.lower() == ".xls" and re.match(_MARKUP, file.start):
+        raise DataError(
+            f"{file.name} is named like a workbook, but holds HTML or XML. Open it in a spreadsheet program, and save "
+            "it as xlsx or CSV."
+        )
     if file.packer and reader not in (None, "records"):
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
     table: RawTable = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)

@@ -41,7 +41,8 @@ def read(request: Request) -> RawTable:
         doubt = f"; {listed(sheet.name for sheet in others)} could be meant too" if others else ""
         text = f"The sheet {first.name} of {file.name} was read{doubt}."
         ways = ways_to_read([sheet.name for sheet in others], "sheet")
-        table.notices = (Notice(text, ways, assumption=bool(others)), *table.notices)
+        discreet = f"The sheet {first.name} of {file.name} was read; another could be meant too." if others else None
+        table.notices = (Notice(text, ways, assumption=bool(others), discreet=discreet), *table.notices)
     return table
 
 
