@@ -197,3 +197,9 @@ def test_tables_say_which_tests_they_hold_and_what_a_bootstrap_keeps(run, data):
     with pytest.warns(UserWarning, match="keeps the same terms") as caught:
         lw.fit("y ~ x + g", data, select="aic").bootstrap(50)
     assert caught[0].filename == __file__
+
+
+def test_means_compares_the_levels_where_absorbed_effects_leave_no_means(run, data):
+    result = json.loads(run("means", data, "y ~ x + g | firm", "g", "--json").out)
+    assert result["pairwise"] == lw.fit("y ~ x + g | firm", data).pairwise("g").to_dicts()
+    assert "means" not in result

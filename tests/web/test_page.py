@@ -521,3 +521,17 @@ def test_after_a_random_walk_the_numbers_are_those_of_the_code(page, seed, tmp_p
                 enter(page, "Formula", "y ~ z")
             exec(code_of(page).partition("\nprint")[0], namespace := {})
             assert_shows(page, namespace["model"])
+
+
+def test_a_kept_model_does_not_leave_out_other_rows_once_they_are_numbered_anew(page):
+    start(page, "y ~ x", CSV.splitlines()[0] + "\n" + CSV)
+    take = "step => import('./store.js').then(({take}) => take(step))"
+    page.evaluate(take, {"do": "apply", "options": {"header_row": 2}})
+    page.evaluate(take, {"do": "row", "row": 3, "on": False})
+    show(page, "compare")
+    press(page, "Keep this model")
+    kept = "import('./store.js').then(({steps}) => steps.now.kept.map((model) => model.options.exclude))"
+    page.evaluate(take, {"do": "apply", "options": {"missing": ["-9"]}})
+    assert page.evaluate(kept) == [[3]]
+    page.evaluate(take, {"do": "apply", "options": {"header_row": 1}})
+    assert page.evaluate(kept) == []

@@ -131,7 +131,115 @@ def test_levels_and_a_files_labels_that_look_like_functions_stay_as_they_are(ste
 
 def test_tables_say_which_tests_they_hold_and_what_a_bootstrap_keeps(steps):
     model_of(steps, "yes ~ x + g", family="binomial")
-    assert steps.section("anova")[0]["note"] == "Likelihood-ratio tests."
+    assert steps.section("anova")[0]["note"] == "Likelihood-ratio tests. Standard errors are classical."
     assert steps.section("anova", type=3)[0]["note"].startswith("Wald tests")
     model_of(steps, "y ~ x + z", select="aic", family="gaussian")
     assert "keeps the same terms" in steps.section("bootstrap")[0]["note"]
+
+
+def grids(blocks):
+    return [block for block in blocks if block["type"] == "Grid"]
+
+
+def compared(steps, *models):
+    return steps.section("comparison", models=[{"formula": formula, "options": own} for formula, own in models])
+
+
+@pytest.mark.parametrize("fewer", [{"exclude": [1, 2, 3]}, {"where": {"g": ["a", "b"]}}, {"where": "x > 2"}])
+def test_models_of_chosen_rows_stand_side_by_side_as_they_were_fitted(steps, fewer):
+    model_of(steps, "y ~ x")
+    blocks = compared(steps, ("y ~ x", {}), ("y ~ x", fewer))
+    (table,) = grids(blocks)
+    assert ["n", "60", str(lw.fit("y ~ x", DATA, **fewer).stats.n)] in table["rows"]
+    assert "not tested against each other" in blocks[-1]["text"]
+
+
+def test_models_that_differ_only_by_their_gaps_are_still_tested_on_the_shared_rows(steps):
+    model_of(steps, "y ~ x")
+    blocks = compared(steps, ("y ~ x", {"exclude": [2]}), ("y ~ x + gappy", {"exclude": [2]}))
+    assert ["n", "47", "47"] in grids(blocks)[0]["rows"]
+
+
+def test_models_side_by_side_have_the_steps_also_of_a_predictor_that_is_now_gone(steps):
+    model_of(steps, "y ~ x + z")
+    for name in "xzw":
+        steps.take("per", column=name, text="10")
+    model_of(steps, "y ~ x")
+    shown = column(compared(steps, ("y ~ x + z", {}), ("y ~ x", {})), 0)
+    assert {"x (per 10 units)", "z (per 10 units)"} <= set(shown)
+
+
+def test_a_table_of_slopes_or_means_carries_what_it_holds_for(steps):
+    model_of(steps, "y ~ x + z", select="aic")
+    assert all("too hopeful" in grid["note"] for grid in grids(steps.section("effects"))[:2])
+    steps.take("apply", options={"select": None})
+    model_of(steps, "y ~ log(x) * g + z", se="hc3")
+    slopes, means = grids(steps.section("slopes")), grids(steps.section("means", **{"at z": "1"}))
+    assert [grid["caption"] for grid in (*slopes, means[1])] == [
+        "Slope of x, per unit",
+        "Differences between the slopes of x by g (adjustment: Tukey)",
+        "Comparisons by g (adjustment: Tukey)",
+    ]
+    assert all(grid["note"].startswith("Numeric predictors are at their means") for grid in slopes)
+    assert all(grid["note"].startswith("Other numeric predictors are at their means") for grid in means)
+    assert all("HC3" in grid["note"] for grid in (*slopes, *means))
+
+
+def test_an_exposure_has_no_slope(steps):
+    model_of(steps, "count ~ g + offset(log(w))", family="poisson")
+    assert "there are no slopes" in steps.section("slopes")[0]["text"]
+
+
+def test_levels_are_compared_where_absorbed_effects_leave_no_means(steps):
+    model = model_of(steps, "y ~ x + g | firm")
+    assert numbers(steps.section("means"), 1) == pytest.approx(model.pairwise("g")["estimate"], rel=1e-3)
+
+
+@pytest.mark.parametrize("options", [{"weights": "w"}, {"cluster": "firm"}])
+def test_table_one_has_the_cautions_that_the_report_gives_it(steps, options):
+    report = model_of(steps, "y ~ x", **options).report_file("html").content.decode()
+    (table,) = grids(steps.section("baseline"))
+    for caution in ("unweighted", "Each row counts once"):
+        assert (caution in table["caption"] + table["note"]) == (caution in report)
+
+
+def test_a_dose_says_when_its_interval_has_no_end(steps):
+    assert model_of(steps, "yes ~ t", family="binomial").inverse(0.99).null_count().sum_horizontal()[0]
+    assert "too flat" in steps.section("dose", chance=0.99)[0]["note"]
+
+
+def test_rows_are_not_called_influential_for_their_residuals_alone(steps):
+    model_of(steps, "y ~ x", method="quantile")
+    assert "furthest from the fit" in steps.section("influence")[0]["caption"]
+
+
+def changed_by(steps, formula):
+    before = dict(steps.state)
+    steps.take("formula", text=formula)
+    return grids(steps.ask("changed", before=before)["blocks"])[0]
+
+
+def test_what_a_remedy_changed_says_how_to_read_its_estimates(steps):
+    model_of(steps, "y ~ x + g")
+    assert "Where predictors interact" in changed_by(steps, "y ~ x * g")["note"]
+    model_of(steps, "yes ~ x", family="binomial")
+    assert "on the log odds scale" in changed_by(steps, "yes ~ x + z")["note"]
+    steps.take("apply", options={"formula": "y ~ x", "family": None, "method": "lasso"})
+    table = changed_by(steps, "y ~ x + z")
+    assert "interval" not in table["note"]
+    assert float(table["rows"][0][2]) == pytest.approx(
+        lw.fit("y ~ x + z", DATA, method="lasso").coefficients["estimate"][1], rel=1e-2
+    )
+
+
+def test_a_standard_that_cannot_be_read_back_has_no_infinite_error(steps):
+    steps.open("conc,signal\n1,10\n2,19\n3,26\n4,31\n5,34\n6,37\n6,33\n")
+    steps.take("formula", text="signal ~ conc + I(conc^2)")
+    table = grids(steps.section("curve"))[-1]
+    assert table["rows"][0][1:3] == ["–", "–"]
+    assert "cannot read back" in table["note"]
+
+
+def test_rows_that_are_left_out_do_not_read_as_one_large_number(steps):
+    model_of(steps, "y ~ x", exclude=[5, 38])
+    assert steps.ask("outline")["title"] == "y by x. Rows left out: 5 and 38."

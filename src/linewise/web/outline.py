@@ -14,6 +14,8 @@ from linewise.web.fields import option_fields
 from linewise.web.sections.catalogue import section_list
 from linewise.web.wording import VALUES, value_title
 
+_MOST_ROWS = 20
+
 
 def outline(analysis: Analysis) -> Content:
     """What the controls show."""
@@ -73,6 +75,8 @@ def _value_phrase(field: Content) -> str:
         return ", ".join(_filter_phrases(field["entries"]))
     if value is False:
         return "no"
+    if PAGE_OPTIONS[name].form == "rows":
+        return listed(map(str, value), most=_MOST_ROWS)
     is_titled = PAGE_OPTIONS[name].choices or (name == "impute" and value in VALUES[name])
     return value_title(name, value) if is_titled else ", ".join(option_texts(name, value))
 

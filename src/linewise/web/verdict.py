@@ -7,8 +7,10 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import UNDEFINED, interval, level_percent, to_precision
 from linewise.core.tables import records
 from linewise.documents.sections.findings import overall
+from linewise.estimators.links import IDENTITY
 from linewise.narrative.phrases.labels import term_labels
 from linewise.narrative.printout import model_name
+from linewise.narrative.table_notes import shape_sentences
 from linewise.narrative.verdicts import VERDICTS
 from linewise.web.analysis import Analysis, Content, part
 from linewise.web.blocks import Block, block_content
@@ -57,18 +59,29 @@ def _differences(before: Analysis, after: Analysis) -> Iterator[Block]:
     terms = [term for term in terms if term != "(Intercept)"] or terms
     if terms:
         rows = tuple((term, was.get(term, UNDEFINED), now.get(term, UNDEFINED)) for term in terms[:_MOST_TERMS])
-        note = f"Estimates with their {level_percent(after.spec.level)} intervals."
-        if before.terms.outcome != after.terms.outcome or before.result.fit.link != after.result.fit.link:
-            note += " The two models are on different scales, so their estimates cannot be compared."
+        note = " ".join(_reading(before, after))
         if len(terms) > _MOST_TERMS:
             note += f" The first {_MOST_TERMS} of {len(terms):,} that changed."
         yield Grid(("Term", "Before", "Now"), rows, note=note)
 
 
+def _reading(before: Analysis, after: Analysis) -> Iterator[str]:
+    """What the estimates are, and where a term's row means something else than it did."""
+    results, link = (before.result, after.result), after.result.fit.link
+    is_one_scale = before.terms.outcome == after.terms.outcome and before.result.fit.link == link
+    scale = f" on the {link.scale} scale" if is_one_scale and link is not IDENTITY else ""
+    has_errors = any(result.fit.has_errors for result in results)
+    yield f"Estimates{scale}" + (f" with their {level_percent(after.spec.level)} intervals." if has_errors else ".")
+    if not is_one_scale:
+        yield "The two models are on different scales, so their estimates cannot be compared."
+    terms = {plan.label for result in results for plan in result.fit.design.plan.terms}
+    yield from shape_sentences(results, (before.subject.names, after.subject.names), terms)
+
+
 def _estimates(analysis: Analysis) -> dict[str, str]:
-    labels = term_labels(analysis.result)
+    labels, has_errors = term_labels(analysis.result), analysis.result.fit.has_errors
     return {
-        labels.get(row["term"], row["term"]): f"{to_precision(row['estimate'], row['std_error'], 3)} "
-        + interval(row["ci_low"], row["ci_high"], row["std_error"], 3)
+        labels.get(row["term"], row["term"]): to_precision(row["estimate"], row["std_error"], 3)
+        + (f" {interval(row['ci_low'], row['ci_high'], row['std_error'], 3)}" if has_errors else "")
         for row in records(analysis.result.shown_coefficients)
     }

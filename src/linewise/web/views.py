@@ -12,6 +12,7 @@ from linewise.api.short_document import ShortDocument
 from linewise.core.advice import Notice
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
+from linewise.core.read_options import FOR_FILES
 from linewise.core.words import counted, listed
 from linewise.documents.writers.formats import Download, download
 from linewise.plots.panels import Sheet
@@ -38,7 +39,9 @@ def edit(analysis: Analysis, request: Content) -> Content:
     """The state after a step, with its controls, and those answers about it that are quick to give."""
     after, said, is_fresh = take_step(analysis, part(request, "step", dict))
     told = [block_content(notice, after.names) for notice in said]
-    answer = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
+    answer: Content = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
+    is_read_alike = all(analysis.options.get(name) == answer["state"]["options"].get(name) for name in FOR_FILES)
+    answer["renumbered"] = after.key != analysis.key or not is_read_alike
     workspace, path = analysis.workspace, after.file.path
     workspace.latest = latest = {**after.content(), "name": after.file.name}
     questions = _questions(after, request) if path.exists() and path.stat().st_size <= ahead.MOST_BYTES else {}

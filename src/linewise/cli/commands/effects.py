@@ -73,11 +73,13 @@ def means(
     differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
     fit = deferred.result_of(model).fit
     adjustment = adjust or ("tukey" if against is None else "dunnett")
-    tables = {
-        "means": (f"{deferred.means_title(fit)}: {others}", model.means(factor, by or None, at=held, scale=scale)),
-        "pairwise": (deferred.comparisons_title(fit, "Comparisons", adjustment), differences),
-    }
-    out.tables(model, tables)
+    tables = {"pairwise": (deferred.comparisons_title(fit, "Comparisons", adjustment), differences)}
+    if fit.has_one_level:
+        found = model.means(factor, by or None, at=held, scale=scale)
+        out.tables(model, {"means": (f"{deferred.means_title(fit)}: {others}", found), **tables})
+    else:
+        note = f"With {others}. Each group has a level of its own, so there are no adjusted means."
+        out.tables(model, tables, note=note)
 
 
 @model_command()

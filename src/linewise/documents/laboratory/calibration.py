@@ -1,5 +1,6 @@
 """A standard curve, or several, as one short document."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -102,14 +103,15 @@ def _weightings_grid(curve: StandardCurve) -> Iterator[Grid]:
     rows = tuple(
         (
             (w.weights or "none") + (" (chosen)" if w is curve.own_weighting else ""),
-            fixed(w.mean_error, 1),
-            fixed(w.worst_error, 1),
+            *(fixed(error if math.isfinite(error) else None, 1) for error in (w.mean_error, w.worst_error)),
             f"{w.passing:,} of {len(curve.errors):,}",
             fixed(w.log_likelihood, 1),
         )
         for w in curve.weightings
     )
     note = "Errors are those of the standards as read back. A higher log-likelihood suits their scatter better."
+    if not all(math.isfinite(w.worst_error) for w in curve.weightings):
+        note += " A fit that cannot read back every standard has no mean or worst error."
     if len(curve.errors) < len(curve.standards["x"]):
         note += " Blanks have no such weight, so all three fits leave them out."
     header = ("Weights", "Mean error (%)", "Worst error (%)", "In tolerance", "Log-likelihood")

@@ -11,6 +11,7 @@ from linewise.core.words import counted, listed
 from linewise.describe.summaries.fitted_sample import event_count, fitted_baseline
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.style import TableStyle
+from linewise.estimators.fit import Fit
 from linewise.inference.result import Result
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import outcome_of
@@ -36,19 +37,24 @@ def data_summary(result: Result, notices: Sequence[str], data_name: str | None) 
     yield Paragraph(text)
     if notices:
         yield Bullets(tuple(notices))
-    unweighted = "" if fit.design.weight_kind in (None, "frequency") else ", unweighted"
     if fit.dataset and not fit.spec.difference:
         grid = baseline_grid(fitted_baseline(fit), names.columns, TableStyle())
     else:
         grid = _spreads_grid(result, names)
+    if grid.rows:
+        yield with_row_cautions(grid, fit, names)
+
+
+def with_row_cautions(grid: Grid, fit: Fit, names: Names) -> Grid:
+    """A table of the fitted rows, which says where it counts them otherwise than the model does."""
+    unweighted = "" if fit.design.weight_kind in (None, "frequency") else ", unweighted"
     # A reader takes n for people, and here one person may have many rows.
     if groups := list(dict.fromkeys(chain(*fit.groupings, fit.spec.clusters))):
         repeated = listed((names.columns[name].text if name in names.columns else name for name in groups), "or")
         grid = replace(
             grid, note=f"Each row counts once, though rows may have the same {repeated}. {grid.note}".strip()
         )
-    if grid.rows:
-        yield replace(grid, caption=grid.caption + unweighted)
+    return replace(grid, caption=grid.caption + unweighted)
 
 
 def _spreads_grid(result: Result, names: Names) -> Grid:

@@ -98,10 +98,14 @@ def influence(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """The rows that move the fit most."""
     shown = analysis.subject.shown
     measures = shown.measures
-    scores = np.abs(measures["standardized"]) if np.isnan(measures["cooks_d"]).all() else measures["cooks_d"]
+    if np.isnan(measures["cooks_d"]).all():
+        scores = np.abs(measures["standardized"])
+        caption = "The rows furthest from the fit, which need not be those that move it most"
+    else:
+        scores, caption = measures["cooks_d"], "The rows with the largest Cook's distances"
     top = np.argsort(-np.nan_to_num(scores), kind="stable")[:_MOST_ROWS]
     table: dict[str, Any] = {"row": shown.numbers[top], **{name: values[top] for name, values in measures.items()}}
-    yield titled_grid(table, analysis.spec.level)
+    yield titled_grid(table, analysis.spec.level, caption)
     yield Paragraph("To leave a row out, untick it under Data, or click its point in a figure.")
 
 

@@ -74,7 +74,10 @@ def dose(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The predictor's value at which a yes/no outcome has some probability."""
     chance = settings.choice("chance", "Probability", {p / 100: f"{p}%" for p in (50, 1, 5, 10, 25, 75, 90, 95, 99)})
     table = analysis.model.inverse(chance).rename({"y": "Probability", "x": analysis.result.fit.design.predictors[0]})
-    yield titled_grid(table.drop("extrapolated"), analysis.spec.level)
+    grid = titled_grid(table.drop("extrapolated"), analysis.spec.level)
+    lacking = [end for end, name in (("lower", "ci_low"), ("upper", "ci_high")) if table[name][0] is None]
+    note = f"There is no {' or '.join(lacking)} limit: the curve is too flat to give one." if lacking else ""
+    yield replace(grid, note=note)
 
 
 def _numbers(analysis: Analysis, column: str, typed: str) -> list[float]:

@@ -15,6 +15,7 @@ from linewise.core.words import listed
 from linewise.describe.summaries.fitted_sample import fitted_baseline
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT
+from linewise.documents.sections.data_summary import with_row_cautions
 from linewise.documents.sections.grouped import grouped_document
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.estimates import model_grid
@@ -24,7 +25,7 @@ from linewise.documents.sections.results import comparison_document
 from linewise.documents.sections.tables import relabelled
 from linewise.estimators.pipeline import factor_offered
 from linewise.formula.editing import used_columns
-from linewise.formula.syntax import Name, label
+from linewise.formula.syntax import Name, columns_in, label
 from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
@@ -64,19 +65,18 @@ def for_a_paper(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def baseline(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A Table 1 of the model's columns, in the rows that it fits."""
-    fit = analysis.result.fit
+    fit, names = analysis.result.fit, analysis.subject.names
     by = settings.optional("by", "Groups", [n for n in _factors(analysis) if n in fit.design.predictors], "Automatic")
     style = table_style(style=settings.choice("style", "Style", _STYLES))
-    yield baseline_grid(fitted_baseline(fit, by), analysis.subject.names.columns, style)
+    yield with_row_cautions(baseline_grid(fitted_baseline(fit, by), names.columns, style), fit, names)
     yield Paragraph("These are the model's columns and rows. For any others, see Descriptive statistics under Data.")
 
 
 def anova(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A test of each term."""
     kind, result = settings.choice("type", "Sums of squares", _ANOVA_TYPES), analysis.result
-    grid = _grid(analysis, analysis.model.anova(kind), anova_title(result.fit))
-    yield with_term_labels(replace(grid, note=anova_note(result, kind)), result)
-    yield _errors(analysis)
+    grid = _grid(analysis, analysis.model.anova(kind), anova_title(result.fit), anova_note(result, kind))
+    yield with_term_labels(grid, result)
 
 
 def means(analysis: Analysis, settings: Settings) -> Iterator[Block]:
@@ -93,31 +93,34 @@ def means(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     options: dict[str, Any] = {"at": _held(analysis, settings, (factor, by))}
     if outcome_scale(fit) is not None:
         options["scale"] = settings.choice("scale", "Scale", {"response": "Its own units", "model": "As fitted"})
-    yield _grid(analysis, model.means(factor, by, **options), means_title(fit))
-    others = "Other numeric" if options["at"] else "Numeric"
-    yield Paragraph(f"{others} predictors are at their means, and other categories count equally.")
-    caption = comparisons_title(fit, "Comparisons", _ADJUSTMENTS.get(adjust, usual))
-    yield _grid(analysis, model.pairwise(factor, by, adjust, against=against, **options), caption)
-    yield _errors(analysis)
+    note = _held_note(options["at"])
+    if fit.has_one_level:
+        yield _grid(analysis, model.means(factor, by, **options), means_title(fit), note)
+    else:
+        yield Paragraph("Each group has a level of its own, so there are no adjusted means, only their differences.")
+    caption = comparisons_title(fit, f"Comparisons by {factor}", _ADJUSTMENTS.get(adjust, usual))
+    yield _grid(analysis, model.pairwise(factor, by, adjust, against=against, **options), caption, note)
 
 
 def slopes(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A predictor's slope in each group, and the differences between those."""
-    model, numeric = analysis.model, numeric_columns(analysis.result.fit.design)
+    model, design = analysis.model, analysis.result.fit.design
+    sloped = columns_in(*(variable for variable in design.formula.variables if variable not in design.levels))
+    numeric = [name for name in numeric_columns(design) if name in sloped]
     if not numeric:
         yield Paragraph("No predictor is a number, so there are no slopes.")
         return
     predictor = settings.choice("predictor", "Slope of", numeric)
     factors = [name for name in _factors(analysis) if name != predictor]
     at = _held(analysis, settings, factors)
-    table = model.slopes(predictor, at=at)
-    yield _grid(analysis, table, f"Slope of {predictor}")
+    table, note = model.slopes(predictor, at=at), _held_note(at)
+    unit = "day" if design.info[predictor].kind == "date" else "unit"
+    yield _grid(analysis, table, f"Slope of {predictor}, per {unit}", note)
     groups = [name for name in factors if name in table.columns]
     if groups:
         differences = model.pairwise(groups[-1], groups[:-1], at=at, slope=predictor)
-        caption = comparisons_title(analysis.result.fit, "Differences between the slopes", "Tukey")
-        yield _grid(analysis, differences, caption)
-    yield _errors(analysis)
+        title = f"Differences between the slopes of {predictor} by {groups[-1]}"
+        yield _grid(analysis, differences, comparisons_title(analysis.result.fit, title, "Tukey"), note)
 
 
 def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
@@ -130,7 +133,7 @@ def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
     ):
         # Each kind of model refuses the scales that it does not have.
         with suppress(LinewiseError):
-            yield _term_grid(analysis, table(), caption)
+            yield with_term_labels(_grid(analysis, table(), caption), analysis.result)
 
 
 def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
@@ -190,14 +193,20 @@ def by_group(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The kept models side by side, each on the table as it is read now."""
-    models = []
+    analyses = []
     for kept in part(settings.given, "models", list, []):
         own = {name: value for name, value in page_options(kept).items() if name not in READ_OPTIONS}
-        models.append(
-            replace(analysis, formula=part(kept, "formula", str), options=own | reading_in(analysis.options)).result
-        )
+        options = own | reading_in(analysis.options)
+        analyses.append(replace(analysis, formula=part(kept, "formula", str), options=options))
+    models = [own.result for own in analyses]
     if len(models) > 1:
-        style = _style(settings)
+        style = _style(settings, {name: step for own in analyses for name, step in (own.steps or {}).items()})
+        chosen_rows = [(spec.where, spec.conditions, spec.exclude) for spec in (own.spec for own in analyses)]
+        # Refitting to the shared rows would undo the very difference that is to be seen.
+        if any(rows != chosen_rows[0] for rows in chosen_rows):
+            yield models_grid(models, style)
+            yield Notice("The models leave out different rows, so they are not tested against each other.")
+            return
         try:
             compared = compare_results(models)
         except LinewiseError as error:
@@ -237,13 +246,12 @@ def _held(analysis: Analysis, settings: Settings, skipped: Collection[str | None
     return {name: [analysis.table.as_read(name, text) for text in texts] for name, texts in typed.items() if texts}
 
 
-def _grid(analysis: Analysis, frame: Frame, caption: str) -> Grid:
-    return titled_grid(frame, analysis.spec.level, caption)
+def _held_note(at: Collection[str]) -> str:
+    return f"{'Other numeric' if at else 'Numeric'} predictors are at their means, and other categories count equally."
 
 
-def _term_grid(analysis: Analysis, frame: Frame, caption: str) -> Block:
-    return with_term_labels(_grid(analysis, frame, caption), analysis.result)
-
-
-def _errors(analysis: Analysis) -> Block:
-    return Paragraph(errors_sentence(analysis.result))
+def _grid(analysis: Analysis, frame: Frame, caption: str, note: str = "") -> Grid:
+    """A table with all that is needed to read it in its note, which goes along when it is copied or downloaded."""
+    is_untested = analysis.result.fit.has_errors and not {"p_value", "std_error"} & set(frame.columns)
+    errors = "" if is_untested else errors_sentence(analysis.result)
+    return replace(titled_grid(frame, analysis.spec.level, caption), note=f"{note} {errors}".strip())

@@ -116,11 +116,11 @@ function leadingSections() {
   return Object.fromEntries(open.map((name) => [`section ${name}`, sectionRequest(name)]));
 }
 
-function advance({ state, outline, said, fresh, ahead }, remedy, sections) {
+function advance({ state, outline, said, fresh, renumbered, ahead }, remedy, sections) {
   const before = steps.now;
   const isSameTable = state.table === before.table && state.options.sheet === before.options.sheet;
-  // Row numbers mean nothing in another table.
-  const kept = fresh ? [] : before.kept.filter((model) => isSameTable || !model.options.exclude);
+  // Row numbers mean nothing in another table, or in one whose rows start elsewhere.
+  const kept = fresh ? [] : before.kept.filter((model) => !renumbered || !model.options.exclude);
   const told = remedy && isSameTable && before.formula ? { label: remedy, before: analysis(before) } : null;
   supply("outline", state, outline);
   for (const [name, value] of Object.entries(ahead))
