@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from scipy import stats
 from support import close, mixed, said
 
@@ -104,3 +106,62 @@ def test_many_certain_levels_share_a_notice_and_get_no_way_that_is_refused():
     )
     assert "g = 119 has only events in its 4 rows" in said(model)
     assert "firth" not in said(model)
+
+
+@pytest.mark.parametrize("outcome", [0, 1])
+@pytest.mark.parametrize(("link", "peer"), [("probit", "Probit"), ("cloglog", "CLogLog")])
+def test_a_certain_level_has_no_coefficient_under_any_link(link, peer, outcome):
+    frame = mixed()
+    frame.loc[frame.g == "c", "yes"] = outcome
+    table = lw.fit("yes ~ g + x", frame, family="binomial", link=link).coefficients.set_index("term")
+    family = sm.families.Binomial(getattr(sm.families.links, peer)())
+    rest = smf.glm("yes ~ g + x", frame[frame.g != "c"], family=family).fit(tol=1e-13)
+    assert table.loc["g[c]"].isna().all()
+    close([table.estimate.dropna(), table.std_error.dropna()], [rest.params, rest.bse], 1e-6)
+
+
+def test_a_term_is_tested_where_the_others_separate_without_it():
+    frame = mixed().assign(marker=lambda d: 1.0 * (d.g == "c") * (d.index % 2))
+    frame.loc[frame.g == "c", "yes"] = 0
+    model = lw.fit("yes ~ g + marker + x", frame, family="binomial")
+    larger = smf.logit("yes ~ g + x", frame[frame.g != "c"]).fit(disp=False)
+    smaller = smf.logit("yes ~ x", frame[frame.marker == 0]).fit(disp=False)
+    ratio = 2 * (larger.llf - smaller.llf)
+    close(model.anova().set_index("term").chi_square["g"], ratio, 1e-7)
+    assert f"χ²(2) = {ratio:.2f}" in str(model.explain())
+
+
+def test_without_a_constant_the_zeros_of_an_indicator_are_not_certain():
+    frame = mixed().assign(seen=lambda d: d.index % 2, marker=lambda d: 1 * (d.index % 10 == 1))
+    frame.loc[(frame.seen == 0) | (frame.marker == 1), "yes"] = 0
+    table = lw.fit("yes ~ 0 + seen + marker + x", frame, family="binomial").coefficients
+    close(table.estimate.dropna(), smf.logit("yes ~ 0 + seen + x", frame[frame.marker == 0]).fit(disp=False).params)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-20])
+def test_tiny_amounts_are_not_separation(unit):
+    frame = mixed()
+    table = lw.fit("count ~ x", frame.assign(count=frame["count"] * unit), family="quasipoisson").coefficients
+    other = smf.glm("count ~ x", frame, family=sm.families.Poisson()).fit(scale="X2", tol=1e-13)
+    close([table.estimate - [math.log(unit), 0], table.std_error], [other.params, other.bse], 1e-7)
+
+
+@pytest.mark.parametrize("groups", ["", " | firm", " | firm + h"])
+def test_a_level_with_no_events_has_no_prediction_whether_its_rows_are_new_or_fitted(groups):
+    frame = mixed()
+    frame.loc[frame.g == "c", "count"] = 0
+    model = lw.fit(f"count ~ x + g{groups}", frame, family="poisson")
+    rows = frame.loc[model.fitted.index]
+    for table in (model.predict(), model.predict(rows)):
+        assert table.fit.isna().equals(rows.g == "c")
+        assert table.ci_high[rows.g == "c"].isna().all()
+
+
+def test_validation_compares_its_three_errors_on_the_same_rows():
+    frame = mixed()
+    frame.loc[frame.g == "c", "yes"] = 0
+    model, rest = lw.fit("yes ~ g + x", frame, family="binomial"), frame[frame.g != "c"]
+    other, found = smf.logit("yes ~ g + x", rest).fit(disp=False), model.validate(test=frame)
+    close([found.log_loss, found.in_sample.log_loss], -other.llf / len(rest))
+    close(found.null.log_loss, -other.llnull / len(rest), 1e-7)
+    assert abs(model.validate().null.log_loss + other.llnull / len(rest)) < 0.015

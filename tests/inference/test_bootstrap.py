@@ -8,7 +8,7 @@ from support import close, mixed
 
 import linewise as lw
 from linewise.inference.resampling import bootstrap, wild
-from linewise.inference.resampling.resampled_fits import ResampledFits
+from linewise.inference.resampling.resampled_fits import ResampledFits, resampled_fits
 
 
 def clustered_t(x, y, groups, null):
@@ -124,6 +124,23 @@ def test_a_level_that_loses_its_events_costs_only_its_own_coefficient(levels, mo
         close(found[1], sm.Logit(y[rows], columns[rows]).fit(disp=False).params[0], 1e-7)
         assert np.array_equal(np.isfinite(found[2:]), is_open[1:] & is_open[0])
     assert np.isnan(quick).any()
+
+
+@pytest.mark.parametrize("terms", ["x + marker", "x * marker"])
+@pytest.mark.parametrize("link", ["Logit", "Probit", "CLogLog"])
+def test_a_resample_that_separates_keeps_its_finite_coefficients_without_a_fit_in_full(terms, link, monkeypatch):
+    x, y = np.random.default_rng(5).normal(size=80), np.arange(80) % 2
+    x[:4], marker = [1, 2, 3, 4], 1 * (np.arange(80) < 4)
+    model = lw.fit(f"y ~ {terms}", {"y": y, "x": x, "marker": marker}, family="binomial", link=link.lower())
+    monkeypatch.delattr(ResampledFits, "_in_full")
+    # The marked rows lose their events, or their non-events, or under the interaction the rows that overlap.
+    marked = [[2, 0, 1, 0], [0, 1, 0, 3], [1, 2, 0, 1] if "*" in terms else [0, 0, 1, 0]]
+    times, fit = np.hstack([marked, np.random.default_rng(6).poisson(1.0, (3, 76))]).astype(float), model._result.fit
+    family = sm.families.Binomial(getattr(sm.families.links, link)())
+    for own, found in zip(times, resampled_fits(fit, fit.sample(80), None).coefficients([times]), strict=True):
+        rows = np.repeat(np.arange(4, 80), own[4:].astype(int))
+        close(found[:2], sm.GLM(y[rows], sm.add_constant(x[rows]), family).fit(tol=1e-13).params, 1e-6, 1e-7)
+        assert np.isnan(found[2:]).all()
 
 
 @pytest.mark.parametrize("units", [2, 3, 1000, 3900, 4096, 70_000])

@@ -172,6 +172,8 @@ class ComplementaryLogLog(TailLink):
         rare = np.log(mean) + np.minimum(linear + LARGEST_EXPONENT, 0)
         log_mean = np.where(hazard < 1, rare, np.log1p(-np.minimum(survival, 0.5)))
         event = LogProbability(log_mean, slope, slope * (slope + hazard - 1))
+        # Unclipped, so that a level with no events carries no weight at all.
+        hazard = LOG.mean(linear)
         return event, LogProbability(-hazard, hazard, hazard)
 
 

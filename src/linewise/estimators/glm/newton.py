@@ -146,7 +146,10 @@ def _iterate(
         and (found := _beside_remote_rows(dataset, family, start, current, last.kernel))
     ):
         return found
-    raise divergence_error(dataset, start, direction, end == "runaway")
+    error = divergence_error(dataset, start, direction, end == "runaway")
+    if end == "runaway" and last.solution.rank >= start.rank:
+        error.supremum = last.kernel
+    raise error
 
 
 def ascend(
@@ -180,7 +183,9 @@ def ascend(
             return Ascent("maximum", last, current, step)
         near = gain < least_gain or (size < _NEARLY and (observed or size < last_size / 10))
         moving = size * math.sqrt(start.count) > 0.1 * family.link.runaway_step
-        if moving and gain * start.count / start.weight < 1e-9 and not (patient or gain < least_gain):
+        # Amounts can be in any unit, and the first step gives even the tiniest some weight.
+        weight = min(start.weight, solution.weight) if family.outcome == "count" else start.weight
+        if moving and gain * start.count / weight < 1e-9 and not (patient or gain < least_gain):
             return Ascent("runaway", last, current, step)
         previous, current, last_size = current, current + step, size
     return Ascent("unfinished", last, current, current - previous)
@@ -214,11 +219,18 @@ def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) ->
     design = dataset.reader.design
     if not design.plan.names:
         return dataset.reduce(lambda rows: step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
-    fitted = converge(dataset, family, first_step(dataset, family))
+    start = first_step(dataset, family)
+    try:
+        kernel = converge(dataset, family, start).kernel
+    except Diverged as error:
+        # Other terms may separate the rows that a dropped one made certain. A ratio needs no finite coefficients.
+        if error.supremum is None:
+            raise
+        kernel = error.supremum
     if not design.certain:
-        return fitted.kernel, fitted.solution.rank
+        return kernel, start.rank
     # Infinite coefficients count too, and a certain level has one in each term that it enters.
-    return fitted.kernel, first_step(dataset.with_design(replace(design, certain={})), family).rank
+    return kernel, first_step(dataset.with_design(replace(design, certain={})), family).rank
 
 
 def step_from(

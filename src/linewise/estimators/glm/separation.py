@@ -32,7 +32,12 @@ _MOST_SEPARATE = 5
 
 
 class Diverged(DataError):
-    """The likelihood has no maximum, or Newton's method did not reach it."""
+    """The likelihood has no maximum, or Newton's method did not reach it.
+
+    Where the likelihood had stopped rising, ``supremum`` is the sum of its kernel there.
+    """
+
+    supremum: float | None = None
 
 
 def finite_maximum(
@@ -97,6 +102,9 @@ def _without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, 
         if len(counts) != 2 or len(fixed) != 1:
             continue
         (value,), (other,) = fixed, counts.keys() - fixed
+        # Without a constant among the columns, a slope cannot move one value's rows and leave the other's.
+        if other and not (design.formula.intercept or any(own in design.levels for own in alone)):
+            continue
         rows, with_events, _ = counts[value]
         certain[node] = {exact(value): int(with_events > 0)}
         notices += _certain_notices(dataset, label(node), {exact(value): int(rows)}, bool(with_events))

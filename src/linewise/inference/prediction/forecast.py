@@ -11,7 +11,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.design.design import Design
+from linewise.design.design import CERTAINTY, Design
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
@@ -199,13 +199,20 @@ def linear_predictor(fit: Fit, block: Block) -> Floats:
 
 
 def estimable(fit: Fit, block: Block) -> Mask:
-    """Which rows the data determine a prediction for: all of them, unless a column is aliased."""
+    """Which rows the data determine a prediction for: all of them, unless a column is aliased or infinite."""
     solution = fit.solution
     if solution.full_rank:
         return np.ones(len(block), dtype=bool)
     shifted = block.shifted(solution.shift)
     reach = 1 + np.sqrt(squared_lengths(solution, block, shifted) * solution.weight)
-    return determined(solution, block.times(solution.shift, solution.dependencies, shifted).T, reach)
+    rows = determined(solution, block.times(solution.shift, solution.dependencies, shifted).T, reach)
+    # Absorbing effects clears the column of a level with no events, so that its rows break no relation.
+    return rows & uncertain(block) if fit.design.certain else rows
+
+
+def uncertain(block: Block) -> Mask:
+    """Under a design with levels that have no events, or only events: which rows lie outside them."""
+    return np.ones(len(block), dtype=bool) if block.offset is None else np.abs(block.offset) < CERTAINTY / 2
 
 
 def forecaster(result: Result, level: float | None, scale: str, limits: str = "normal") -> Forecaster:

@@ -19,9 +19,11 @@ _MOST_PRODUCTS = 2**25
 _MOST_DENSE = 100
 # A batch of resamples takes about this many numbers in each array.
 _BATCH_CELLS = 2**17
-# Newton's method needs about five steps from the fit to all the rows. Far more means that there is no maximum.
-_MOST_STEPS = 15
-# A step that moves some row's linear predictor further than this may overshoot, and is shortened.
+# Newton's method needs about five steps from the fit to all the rows, and thirty to take separated rows to their limit.
+# The sparse equations damp such steps, and never get there.
+_PROMPT_STEPS, _MOST_STEPS = 15, 60
+# A step that moves some row's linear predictor further than this may overshoot, and is shortened. A row whose outcome
+# is at a bound cannot overshoot towards it.
 _LONGEST_STEP = 2.0
 # After a step this short, the error is about its square.
 _LAST_STEP = 1e-5
@@ -107,26 +109,36 @@ class _OneStep(ResampledFits):
 
 
 class _Newton(_OneStep):
-    """Maximum likelihood, from the fit to all the rows. A resample that does not soon converge is fitted in full."""
+    """Maximum likelihood, from the fit to all the rows. A resample that does not soon converge is fitted in full.
+
+    Rows that a resample separates lose their weight step by step, until the coefficients that only they determine are
+    undefined. The others are then at their limit.
+    """
 
     def _of_rows(self, times: Floats) -> Floats:
         family, y = self.fit.estimator.family, self.view.rows.block.y
         assert isinstance(family, DiscreteFamily)
         weights = self._without_certain_levels(self._weights(times))
         linear, found = (np.tile(start, (len(times), 1)) for start in (self.view.linear, self.fit.solution.estimates))
-        moving = np.arange(len(times))
-        for _ in range(_MOST_STEPS):
+        moving, is_slow = np.arange(len(times)), np.zeros(len(times), dtype=bool)
+        may_fall_too_far, may_rise_too_far = y > 0, (y < 1) | (family.outcome == "count")
+        for taken in range(_PROMPT_STEPS if is_sparse(self.fit.solution, self.view.rows.block) else _MOST_STEPS):
             _, scores, information = family.derivatives(linear.ravel(), np.tile(y, len(moving)), observed=True)
             steps = self._equations.steps(*(weights * part.reshape(linear.shape) for part in (information, scores)))
             changes = steps.linear * (weights > 0)
             longest = np.abs(changes).max(axis=1)
-            shares = _LONGEST_STEP / np.maximum(longest, _LONGEST_STEP)[:, None]
+            shares = np.ones((len(moving), 1))
+            if longest.max() > _LONGEST_STEP:
+                risky = np.maximum(changes * may_rise_too_far, -changes * may_fall_too_far).max(axis=1, keepdims=True)
+                shares = _LONGEST_STEP / np.maximum(risky, _LONGEST_STEP)
+            is_slow[moving] = taken >= _PROMPT_STEPS
             found[moving] += shares * steps.coefficients
             goes_on = ~(longest < _LAST_STEP)
             moving, weights, linear = moving[goes_on], weights[goes_on], (linear + shares * changes)[goes_on]
             if not len(moving):
                 break
-        for at in moving:
+        # A slow climb that loses no coefficient may only have stalled, where its scores round to zero.
+        for at in np.union1d(moving, np.flatnonzero(is_slow & ~np.isnan(found).any(axis=1))):
             found[at] = self._in_full(times[at])
         return found
 

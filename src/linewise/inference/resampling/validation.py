@@ -27,7 +27,7 @@ from linewise.estimators.links import IDENTITY
 from linewise.estimators.pipeline import fitted_again
 from linewise.formula.syntax import columns_in, label
 from linewise.inference.prediction.domain import measure_domain, weight_columns
-from linewise.inference.prediction.forecast import SCALES
+from linewise.inference.prediction.forecast import SCALES, uncertain
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration_table
@@ -158,9 +158,13 @@ def _repeated(fit: Fit) -> str:
 
 
 def _null_fit(fit: Fit) -> Fit:
-    design = fit.design.with_terms(())
+    own, dataset = fit.design, fit.data()
+    if own.certain:
+        # Levels with no events are not scored, and would only pull the null model away from the rows that are.
+        dataset = dataset.narrowed(lambda chunk: uncertain(own.block(chunk)))
+    design = own.with_terms(())
     design = replace(design, formula=replace(design.formula, intercept=True))
-    return fit.estimator.baseline().fit(fit.data().with_design(design))
+    return fit.estimator.baseline().fit(dataset.with_design(design))
 
 
 def _one_out(scorer: Scorer, null: Predictor, reader: Reader, view: FittedRows) -> HeldOutErrors:
@@ -273,4 +277,5 @@ def _require_possible_outcomes(fit: Fit, chunk: Chunk) -> None:
 
 
 def _in_sample(fit: Fit, scorer: Scorer, rows: Rows) -> ErrorSums:
-    return scorer.summed(rows, scorer.errors(fit, rows), scorer.smearing)
+    kept = uncertain(rows.block) if fit.design.certain else slice(None)
+    return scorer.summed(rows, scorer.errors(fit, rows), scorer.smearing, kept)
