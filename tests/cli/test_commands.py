@@ -203,3 +203,9 @@ def test_means_compares_the_levels_where_absorbed_effects_leave_no_means(run, da
     result = json.loads(run("means", data, "y ~ x + g | firm", "g", "--json").out)
     assert result["pairwise"] == lw.fit("y ~ x + g | firm", data).pairwise("g").to_dicts()
     assert "means" not in result
+
+
+def test_the_bootstrap_says_what_its_p_values_rest_on(run, diabetes):
+    text = " ".join(run("bootstrap", diabetes, "progression ~ bmi", "--resamples", "100").out.split())
+    # No resample crosses zero, which gives 2 / 101.
+    assert text.count("< 0.020") == 2 and "need not agree with the statistic" in text

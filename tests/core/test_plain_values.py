@@ -20,3 +20,8 @@ def test_an_output_name_may_start_with_a_tilde(tmp_path, monkeypatch):
 
 def test_a_share_that_rounds_to_zero_has_no_sign():
     assert percent(-1e-5) == "0.0%"
+
+
+def test_a_numpy_string_is_an_option_like_any_other():
+    plain = lw.fit("count ~ x", mixed(50), family="quasipoisson", weights="w")
+    assert lw.fit("count ~ x", mixed(50), family=np.str_("quasipoisson"), weights=np.array("w")).stats == plain.stats

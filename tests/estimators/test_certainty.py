@@ -165,3 +165,79 @@ def test_validation_compares_its_three_errors_on_the_same_rows():
     close([found.log_loss, found.in_sample.log_loss], -other.llf / len(rest))
     close(found.null.log_loss, -other.llnull / len(rest), 1e-7)
     assert abs(model.validate().null.log_loss + other.llnull / len(rest)) < 0.015
+
+
+def without_events(outcome):
+    frame = mixed()
+    frame.loc[frame.g == "c", outcome] = 0
+    return frame
+
+
+@pytest.mark.parametrize(("se", "kind"), [(None, 3), ("hc0", 1), ("hc0", 2), ("hc0", 3)])
+def test_a_wald_test_does_not_pass_over_an_infinite_coefficient(se, kind):
+    frame = without_events("yes")
+    table = lw.fit("yes ~ g + x", frame, family="binomial", se=se).anova(kind).set_index("term")
+    assert table.df["g"] == 2 and table.loc["g", ["chi_square", "p_value"]].isna().all()
+    rest = smf.logit("yes ~ g + x", frame[frame.g != "c"]).fit(disp=False, cov_type=se or "nonrobust")
+    close(table.p_value["x"], rest.pvalues["x"], 1e-6)
+
+
+def test_robust_errors_test_no_model_that_adds_an_infinite_coefficient():
+    small, model, large = (
+        lw.fit(f"yes ~ {terms}", without_events("yes"), family="binomial", se="hc3")
+        for terms in ("z", "z + g", "z + g + x")
+    )
+    assert model.stats.f_p is None and model.anova("model").p_value.isna().all()
+    assert "taken together" not in str(model.explain()) and "no test of the whole model" in str(model)
+    compared = lw.compare(small, model, large)
+    assert "adds an infinite coefficient" in " ".join(str(compared).split())
+    assert math.isnan(compared.stats.f_p[1])
+    close(compared.stats.f_p[2], large.coefficients.p_value.iloc[-1])
+    with pytest.raises(lw.LinewiseError, match="infinite or aliased"):
+        model.test("g[b] = 0, g[c] = 0")
+
+
+@pytest.mark.parametrize("remote", [1e5, -1e5, 1e9])
+@pytest.mark.parametrize(("outcome", "family"), [("yes", "Binomial"), ("count", "Poisson")])
+def test_a_remote_predictor_leaves_a_level_certain(outcome, family, remote):
+    frame = without_events(outcome)
+    frame.loc[frame.index[frame.g == "c"][0], "x"] = remote
+    model = lw.fit(f"{outcome} ~ g + x", frame, family=family.lower())
+    rest = smf.glm(f"{outcome} ~ g + x", frame[frame.g != "c"], family=getattr(sm.families, family)()).fit(tol=1e-13)
+    table = model.coefficients.dropna()
+    close([*table.estimate, *table.std_error, model.stats.deviance], [*rest.params, *rest.bse, rest.deviance], 1e-6)
+    assert not model.fitted[frame.g == "c"].any()
+
+
+@pytest.mark.parametrize(
+    ("terms", "written", "options"),
+    [
+        ("g + x", "g + x", {}),
+        ("g * x", "g * x", {"chunk_rows": 70}),
+        ("g + x | firm", "g + x + C(firm)", {}),
+        ("g + x", "g + x", {"weights": "times", "weight_kind": "frequency"}),
+    ],
+)
+def test_a_level_with_no_events_says_nothing_of_the_dispersion(terms, written, options, tmp_path):
+    frame = without_events("count").assign(times=lambda d: 1 + ("weights" in options) * (d.index % 3))
+    model = lw.fit(f"count ~ {terms}", frame, family="quasipoisson", **options)
+    others = frame.loc[frame.index.repeat(frame.times * (frame.g != "c"))]
+    rest = smf.glm(f"count ~ {written}", others, family=sm.families.Poisson()).fit(scale="X2", tol=1e-13, use_t=True)
+    model.save(tmp_path / "m.json")
+    for own in (model, lw.load(tmp_path / "m.json")):
+        at = list(own.coefficients["term"]).index("x")
+        close([own.stats.dispersion, own.stats.df_residual], [rest.scale, rest.df_resid], 1e-7)
+        close(own.coefficients["ci_low"][at], rest.conf_int()[0]["x"], 1e-7)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-20])
+def test_tiny_amounts_are_not_separation_under_absorbed_effects(unit):
+    frame = mixed()
+    table = lw.fit("count ~ x | firm", frame.assign(count=frame["count"] * unit), family="quasipoisson").coefficients
+    other = smf.glm("count ~ x + C(firm)", frame, family=sm.families.Poisson()).fit(scale="X2", tol=1e-13)
+    close([table.estimate[0], table.std_error[0]], [other.params["x"], other.bse["x"]], 1e-7)
+
+
+def test_validation_says_why_it_skips_a_level_with_no_events():
+    text = str(lw.fit("yes ~ g + x", without_events("yes"), family="binomial").validate())
+    assert "always has the same outcome" in " ".join(text.split())

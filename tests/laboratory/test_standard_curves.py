@@ -173,3 +173,9 @@ def test_a_wrong_shape_is_not_blamed_on_the_weights_where_it_has_no_test(errors)
     text = said(lw.calibrate("signal ~ conc", frame.assign(run=frame.index % 3), **errors))
     assert "may depart from the curve" in text and f"F(5, 14) = {f:.1f}" in text
     assert "does not suit this weighting" not in text
+
+
+def test_standards_that_do_not_read_back_have_no_mean_error():
+    frame = standards(lambda x: 0.01 * x + x**2 / 100, size=0, share=0.1, seed=2)
+    text = " ".join(str(lw.calibrate("signal ~ conc + I(conc^2)", frame)).split())
+    assert "inf%" not in text and "where this fit cannot read them all back" in text

@@ -84,9 +84,10 @@ def test_a_bend_in_a_logarithm_is_told_per_doubling():
 def test_a_deviance_test_counts_a_level_with_no_events():
     data = DATA.assign(visits=DATA.visits * (DATA.g != "c"))
     fit = smf.glm("visits ~ g + x", data, family=sm.families.Poisson()).fit()
-    dispersion = fit.pearson_chi2 / fit.df_resid
+    rest = smf.glm("visits ~ g + x", data[data.g != "c"], family=sm.families.Poisson()).fit()
+    dispersion = rest.pearson_chi2 / rest.df_resid
     text = unchecked("visits ~ g + x", data, family="quasipoisson")
-    assert_shown(text, "(F(3, 196) = #,", (fit.null_deviance - fit.deviance) / 3 / dispersion)
+    assert_shown(text, "(F(3, 119) = #,", (fit.null_deviance - fit.deviance) / 3 / dispersion)
     assert_shown(text, "With a dispersion of #, the variance is", dispersion)
 
 

@@ -162,7 +162,7 @@ class Model(Displayed, Generic[FrameT]):
     # Tests and comparisons. All follow the model's chosen errors.
 
     def anova(self, type: AnovaType = 2) -> FrameT:
-        """``term, df, sum_sq, mean_sq, f, p_value``, ending with ``Residuals``.
+        """``term, df, sum_sq, mean_sq, f, p_value``, ending with ``Residuals`` unless the model is mixed.
 
         Type 1 adjusts each term for the earlier ones, type 2 for all that do not contain it, and type 3
         for all others, under sum-to-zero coding. ``"model"`` is the textbook table with its total.
@@ -403,7 +403,8 @@ class Model(Displayed, Generic[FrameT]):
     def bootstrap(self, resamples: int = 2000, seed: int | None = None) -> FrameT:
         """The coefficient table with percentile intervals, resampling rows, or clusters where given.
 
-        ``std_error`` is the resamples' standard deviation. The same seed gives the same result.
+        ``std_error`` is the resamples' standard deviation. ``p_value`` counts resamples, as the interval does: it does
+        not follow from ``statistic``, and is never below about 2 / ``resamples``. The same seed gives the same result.
 
         >>> diabetes.bootstrap(seed=1)["std_error"].round(1).to_list()[1]
         0.6

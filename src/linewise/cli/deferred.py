@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from linewise.documents.sections.findings import overall
     from linewise.documents.sections.group_effects import group_effects_document
     from linewise.documents.sections.printout import notes
-    from linewise.documents.sections.tables import plain_grid
+    from linewise.documents.sections.tables import as_resampled, plain_grid
     from linewise.documents.writers.export import export
     from linewise.documents.writers.formats import path_format
     from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels

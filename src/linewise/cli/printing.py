@@ -48,12 +48,17 @@ class Printer:
             self.document(found.document("shell"), notices)
 
     def tables(
-        self, model: "lw.Model", frames: Mapping[str, tuple[str, Any]], own_errors: bool = False, note: str = ""
+        self,
+        model: "lw.Model",
+        frames: Mapping[str, tuple[str, Any]],
+        own_errors: bool = False,
+        note: str = "",
+        resamples: int = 0,
     ) -> None:
         """Print a model's frames, each given under its JSON key with its caption.
 
         Which standard errors they follow is said too, unless they have their ``own_errors``.
-        The ``note`` stands below the first.
+        The ``note`` stands below the first, which is a bootstrap's if it has ``resamples``.
         """
         if self.as_json:
             content = {key: frame.to_dicts() for key, (_, frame) in frames.items()}
@@ -63,6 +68,8 @@ class Printer:
         labels = deferred.term_labels(result)
         grids = [deferred.plain_grid(columns_of(frame), caption, labels=labels) for caption, frame in frames.values()]
         grids[0] = replace(grids[0], note=note)
+        if resamples:
+            grids[0] = deferred.as_resampled(grids[0], columns_of(next(iter(frames.values()))[1]), resamples)
         errors = () if own_errors else (Paragraph(deferred.errors_sentence(result)),)
         self.document((*grids, *errors), model.notices)
 

@@ -105,6 +105,18 @@ def p_value(p: float | None) -> str:
     return next(text for text in texts if float(text) not in (0.01, 0.05, 0.1) or float(text) <= p)
 
 
+def resampled_p_value(p: float | None, resamples: int) -> str:
+    """As :func:`p_value`, but one that so many resamples cannot tell from zero is given as a bound.
+
+    >>> resampled_p_value(2 / 401, 400), resampled_p_value(6 / 401, 400)
+    ('< 0.005', '0.015')
+    """
+    # The least is 2 / (resamples + 1), and a tenth of the resamples may have failed.
+    if p is not None and p <= 2 / (0.9 * resamples + 1) and p < 0.999:
+        return f"< {(math.floor(1000 * p) + 1) / 1000:.3f}"
+    return p_value(p)
+
+
 def p_clause(p: float | None) -> str:
     """A p-value for a sentence: ``p = 0.031`` or ``p < 0.001``."""
     text = p_value(p)

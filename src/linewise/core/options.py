@@ -67,7 +67,7 @@ def checked(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, 
 def _unboxed(value: Any) -> Any:
     """NumPy's scalars, and its arrays of no dimension, as Python's values."""
     is_scalar = type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0
-    return plain_value(value[()]) if is_scalar else value
+    return plain_value(value) if is_scalar else value
 
 
 def choice(name: str, value: Any, allowed: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from linewise.core.advice import Change
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.words import listed
@@ -22,8 +22,13 @@ from linewise.formula.uses import is_threshold
 from linewise.solver.block import Block, Coded
 from linewise.solver.double_double import Value
 
-# An offset this large makes a probability or a rate exactly 0 or 1 in floating point.
-CERTAINTY = 800.0
+# An offset that makes a probability or a rate exactly 0 or 1, however remote the row's other predictors are.
+CERTAINTY = 1e30
+
+
+def uncertain(block: Block) -> Mask:
+    """The rows that are not in a level whose outcome is always the same."""
+    return np.ones(len(block), dtype=bool) if block.offset is None else np.abs(block.offset) < CERTAINTY / 2
 
 
 def split_levels(formula: Formula, known: Levels) -> tuple[Levels, Levels]:

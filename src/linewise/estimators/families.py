@@ -64,9 +64,13 @@ class Family(ABC):
     def deviance_residuals(self, linear: Floats, y: Floats, weights: Floats | None) -> Floats:
         """The signed root of each row's share of the deviance."""
         fitted = self.evaluate(linear, y)
-        shares = 2 * np.maximum(self.saturated(y) - fitted.kernel, 0)
+        shares = 2 * np.maximum(self._shortfalls(fitted, y), 0)
         residuals: Floats = np.sign(y - fitted.mean) * np.sqrt(shares if weights is None else shares * weights)
         return residuals
+
+    def _shortfalls(self, fitted: Evaluation, y: Floats) -> Floats:
+        """How far each row's kernel lies below the saturated one."""
+        return self.saturated(y) - fitted.kernel
 
 
 class Gaussian(Family):
@@ -114,8 +118,8 @@ class DiscreteFamily(Family):
         return weighted_sum(self.saturated(y), weights)
 
     @abstractmethod
-    def constant(self, y: Floats, weights: Floats | None) -> float:
-        """The log-likelihood less its kernel, summed over the rows."""
+    def saturated_log_likelihood(self, y: Floats, weights: Floats | None) -> float:
+        """The log-likelihood where each row's mean is its outcome. A fit's is less by half its deviance."""
 
 
 class Binomial(DiscreteFamily):
@@ -175,11 +179,11 @@ class Binomial(DiscreteFamily):
     def saturated(self, y: Floats) -> Floats:
         return _x_log_x(y) + _x_log_x(1 - y) if (y * (1 - y)).any() else np.zeros(len(y))
 
-    def constant(self, y: Floats, weights: Floats | None) -> float:
+    def saturated_log_likelihood(self, y: Floats, weights: Floats | None) -> float:
         if weights is None:
             return 0.0
         events, others = weights * y, weights * (1 - y)
-        return float(np.sum(special.gammaln(weights + 1) - special.gammaln(events + 1) - special.gammaln(others + 1)))
+        return float(np.sum(_factorial_rest(weights) - _factorial_rest(events) - _factorial_rest(others)))
 
 
 class TailBinomial(Binomial):
@@ -240,8 +244,18 @@ class Poisson(DiscreteFamily):
     def saturated_sum(self, y: Floats, weights: Floats | None) -> float:
         return super().saturated_sum(y, weights) if self.has_dispersion else sum_over_counts(self.saturated, y, weights)
 
-    def constant(self, y: Floats, weights: Floats | None) -> float:
-        return -sum_over_counts(lambda counts: special.gammaln(counts + 1), y, weights)
+    def saturated_log_likelihood(self, y: Floats, weights: Floats | None) -> float:
+        return -sum_over_counts(_factorial_rest, y, weights)
+
+    def _shortfalls(self, fitted: Evaluation, y: Floats) -> Floats:
+        shortfalls, excess = super()._shortfalls(fitted, y), self.heterogeneity
+        # The two kernels of a large count cancel, unless its mean is far off.
+        large = (y > 1000) & (fitted.mean > y / 1000) & (fitted.mean < y * 1000)
+        count, mean = y[large], fitted.mean[large]
+        gap = count - mean
+        rest = np.log1p(excess * gap / (1 + excess * mean)) / excess if excess else gap
+        shortfalls[large] = count * np.log1p(gap / mean / (1 + excess * count)) - rest
+        return shortfalls
 
 
 @dataclass(frozen=True)
@@ -284,13 +298,13 @@ class NegativeBinomial(Poisson):
     def saturated(self, y: Floats) -> Floats:
         return _x_log_x(y) - (y + self.theta) * np.log1p(y / self.theta)
 
-    def constant(self, y: Floats, weights: Floats | None) -> float:
-        theta = self.theta
-        return -sum_over_counts(
-            lambda counts: special.betaln(theta, counts + 1) + np.log(theta + counts) + counts * math.log(theta),
-            y,
-            weights,
-        )
+    def saturated_log_likelihood(self, y: Floats, weights: Floats | None) -> float:
+        theta, alone = self.theta, _factorial_rest(np.array([self.theta]))
+
+        def of_counts(counts: Floats) -> Floats:
+            return _factorial_rest(counts + theta) - alone - _factorial_rest(counts) - np.log1p(counts / theta)
+
+        return sum_over_counts(of_counts, y, weights)
 
 
 GAUSSIAN = Gaussian(IDENTITY, has_dispersion=True)
@@ -314,6 +328,15 @@ def sum_over_counts(function: Callable[[Floats], Floats], y: Floats, weights: Fl
         return weighted_sum(function(y), weights)
     frequencies = np.bincount(y.astype(np.intp), weights)
     return float(function(np.arange(len(frequencies), dtype=np.float64)) @ frequencies)
+
+
+def _factorial_rest(x: Floats) -> Floats:
+    """log x! - x log x + x. From 200 up, where those cancel, three terms of Stirling's series give every digit."""
+    rest: Floats = special.gammaln(x + 1) - _x_log_x(x) + x
+    large = x >= 200
+    inverse = 1 / x[large]
+    rest[large] = np.log(2 * math.pi * x[large]) / 2 + inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+    return rest
 
 
 def _x_log_x(x: Floats) -> Floats:

@@ -70,6 +70,7 @@ class Fit:
     ----------
     dataset : None for a model that was loaded from a file
     infinite : how many coefficients are infinite, as those of a level with no events
+    idle_df : of a quasi family, the degrees of freedom within such levels, which say nothing of the dispersion
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
     search : how the terms were chosen, if not by the user
@@ -91,6 +92,7 @@ class Fit:
     settled: Mapping[str, str] = field(default_factory=dict)
     search: "TermSearch | None" = None
     absorbed: "Absorbed | None" = None
+    idle_df: int = 0
 
     @property
     def asked(self) -> FitSpec:
@@ -240,7 +242,7 @@ class Fit:
     @property
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
-        return self.n - self.parameters
+        return self.n - self.parameters - self.idle_df
 
     @property
     def df_tests(self) -> float:

@@ -19,7 +19,7 @@ class Stats:
 
     ``n_dropped`` counts rows with a missing value. ``sigma`` is the root of SSE/(n - p), while ``mse`` is
     SSE/n. Without an intercept, ``ss_total`` and R² are about zero. ``f`` follows the chosen errors, and
-    has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
+    has ``df_model`` and ``f_df`` degrees of freedom.
     ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
     Absorbed effects count in R², but not in ``within_r_squared``, the sums of squares or the tests.
     ``penalty`` is that of a lasso or ridge, and ``effective_df`` how many slopes it leaves in effect.
@@ -151,6 +151,12 @@ def _f_stats(test: JointTest) -> dict[str, float]:
 
 
 def overall_test(result: Result) -> JointTest:
-    """The test that all coefficients but the intercept are zero, under the chosen errors."""
-    slopes = np.eye(result.fit.rank)[result.fit.first_slope :]
+    """The test that all coefficients but the intercept are zero, under the chosen errors.
+
+    Wald's test would leave out an infinite coefficient, which is the strongest evidence, and so there is then none.
+    """
+    fit = result.fit
+    if fit.design.certain:
+        return JointTest(math.nan, fit.rank + fit.infinite - fit.first_slope, math.nan, math.nan)
+    slopes = np.eye(fit.rank)[fit.first_slope :]
     return result.orthonormal.test_directions(slopes)

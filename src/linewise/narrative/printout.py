@@ -14,7 +14,7 @@ from linewise.inference.summary import Stats
 from linewise.narrative.features import features_of, said, size_clause
 from linewise.narrative.phrases.names import changes_in
 from linewise.narrative.phrases.sampling import cluster_counts, clustered_by, size_phrase, weights_notice
-from linewise.narrative.phrases.statistics import variance_clause, whole_model_test
+from linewise.narrative.phrases.statistics import has_too_few_clusters, variance_clause, whole_model_test
 
 
 def model_name(result: Result) -> str:
@@ -76,7 +76,10 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         null = "" if stats.null_deviance is None else f", against {number(stats.null_deviance, 5)} with {baseline}"
         yield f"Deviance = {number(stats.deviance, 5)}{null}.{aic}"
     if test := whole_model_test(result, stats):
-        yield f"Test of the whole model against {baseline}: {test[0]}."
+        weak = " The clusters are too few for this test." if has_too_few_clusters(result, stats.f_df) else ""
+        yield f"Test of the whole model against {baseline}: {test[0]}.{weak}"
+    elif fit.design.certain and not result.model_based:
+        yield "These errors give no test of the whole model, as a coefficient is infinite."
 
 
 def errors_phrase(result: Result) -> str:

@@ -156,9 +156,10 @@ def validation_sentences(result: Result, validated: Validated) -> Iterator[str]:
     tested = counted(validated.count, "observation" if fit.predictor.counted else "row")
     yield f"Tested on {tested}: {validated.method}."
     if validated.skipped:
+        level = "is new or always has the same outcome, or a value is" if fit.design.certain else "is new or a value"
         yield (
             f"{counted(validated.skipped, 'row')} could not be predicted and "
-            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is new or a value missing."
+            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level {level} missing."
         )
     if "rmse" in measures:
         names, outcome = Names(fit), Name(validated.units) if validated.units else fit.design.formula.outcome

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,12 +81,21 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _result(model: Any) -> Result:
     fit = _fit(model)
     _require_consistent(fit)
+    if fit.design.certain and fit.has_dispersion and not fit.exact:
+        fit = _with_idle_df(fit, number(model["covariance"]["dispersion"]))
     covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
     domain = None if model["domain"] is None else _domain(model["domain"], fit.design)
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(fit.kept))
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
     return restored_inference(Result(fit, covariance, domain, scatter, known_profile=profile), model)
+
+
+def _with_idle_df(fit: Fit, dispersion: float) -> Fit:
+    """The file has no count of the rows in levels with no events, but its dispersion implies one."""
+    df = round(fit.solution.ss_residual / dispersion) if dispersion > 0 else 0
+    require(0 < df <= fit.df_residual, "its errors do not agree with its fit")
+    return replace(fit, idle_df=fit.df_residual - df)
 
 
 def _fit(model: Any) -> Fit:

@@ -49,7 +49,7 @@ def bootstrap(out: Printer, asked: ModelRequest, resamples: int) -> None:
         warnings.simplefilter("always", UserWarning)
         table = model.bootstrap(resamples, asked.options.get("seed", 0))
     note = " ".join(str(caveat.message) for caveat in caveats if caveat.category is UserWarning)
-    out.tables(model, {"coefficients": (caption, table)}, own_errors=True, note=note)
+    out.tables(model, {"coefficients": (caption, table)}, own_errors=True, note=note, resamples=resamples)
 
 
 @model_command()

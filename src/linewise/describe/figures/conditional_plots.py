@@ -12,6 +12,7 @@ from linewise.describe.effects.increments import held_values
 from linewise.describe.effects.piecewise import cycle_of, pieces_of
 from linewise.describe.figures.shown_rows import ShownRows, quantity_values
 from linewise.describe.figures.smoothing import equal_bins
+from linewise.design.design import CERTAINTY
 from linewise.estimators.links import IDENTITY, LOG
 from linewise.formula.syntax import Node
 from linewise.inference.geometry import with_aliased_following
@@ -234,8 +235,9 @@ class Conditioner:
         offset = view.rows.unswept.offset
         # A rate per unit of exposure is still the observed rate.
         own = view.linear if offset is None or self.offset is not None else view.linear - offset
-        rounding = 1e-9 * np.abs(view.linear).max()
-        adjusted = not np.allclose(linear, own, rtol=0, atol=rounding)
+        sizes = np.abs(view.linear)
+        rounding = 1e-9 * np.maximum(sizes, sizes.max(initial=0, where=sizes < CERTAINTY / 2))
+        adjusted = not np.all(np.abs(linear - own) <= rounding)
         if fit.outcome == "numeric":
             # The points keep the effects of random groups, about which the line is an average.
             residuals = view.residuals if fit.has_independent_rows else view.rows.block.y - view.linear

@@ -22,7 +22,7 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.labels import term_labels
-from linewise.narrative.phrases.statistics import anova_note
+from linewise.narrative.phrases.statistics import anova_note, infinite_note
 from linewise.narrative.printout import fit_sentences
 
 _MOST_EQUATION_TERMS = 12
@@ -51,7 +51,10 @@ def anova_section(result: Result) -> Iterator[Element]:
     if terms == 1:
         return
     if by_likelihood and terms * fit.row_count > MOST_REFITTED and not result.is_profiled:
-        result, note = with_wald_tests(result), "Wald tests, which spare large data a refit per term."
+        result, note = (
+            with_wald_tests(result),
+            f"Wald tests, which spare large data a refit per term.{infinite_note(result)}",
+        )
     yield _anova_grid(result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from linewise.checks.evidence import Verdict
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import interval, level_percent, number, p_value, short, to_precision
+from linewise.core.numbers import interval, level_percent, number, p_value, resampled_p_value, short, to_precision
 from linewise.core.tables import Table, records
 from linewise.core.words import counted, listed
+from linewise.inference.diagnostics.sensitivity import REFITTED_RESAMPLES
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import Sensitivity
 
@@ -83,7 +84,9 @@ def sensitivity_document(sensitivity: Sensitivity, level: float) -> Document:
             _METHOD_NAMES.get(row["method"], row["method"].replace("_", " ")),
             to_precision(row["estimate"], row["std_error"], 3),
             interval(row["ci_low"], row["ci_high"], row["std_error"], 3),
-            p_value(row["p_value"]),
+            resampled_p_value(row["p_value"], REFITTED_RESAMPLES)
+            if row["method"] == "bootstrap"
+            else p_value(row["p_value"]),
         )
         for at, row in enumerate(records({k: v[: methods * MOST_SENSITIVITY_TERMS] for k, v in table.items()}))
     )

@@ -5,7 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from linewise.core.document import Grid
-from linewise.core.numbers import UNDEFINED, correlation, interval, level_percent, number, p_value, short, to_precision
+from linewise.core.numbers import (
+    UNDEFINED,
+    correlation,
+    interval,
+    level_percent,
+    number,
+    p_value,
+    resampled_p_value,
+    short,
+    to_precision,
+)
 from linewise.core.tables import Table, records
 
 _P_VALUES = ("p_value", "f_p", "lr_p", "p_holm", "p_bh")
@@ -83,6 +93,16 @@ def plain_grid(
     header = tuple(beside.get(name) or COLUMN_TITLES.get(name) or labels.get(name, name) for name in names)
     cells = (tuple(number(row[name]) if name in beside else cell_text(name, row) for name in names) for row in rows)
     return Grid(header, tuple(cells), align, caption)
+
+
+def as_resampled(grid: Grid, table: Table, resamples: int) -> Grid:
+    """The grid of a bootstrap's table, with what its p-values rest on and how low they can go."""
+    if (title := COLUMN_TITLES["p_value"]) not in grid.header:
+        return grid
+    at, cells = grid.header.index(title), (resampled_p_value(row["p_value"], resamples) for row in records(table))
+    rows = tuple((*row[:at], cell, *row[at + 1 :]) for row, cell in zip(grid.rows, cells, strict=True))
+    note = "The p-values and limits come from the resamples' percentiles, and need not agree with the statistic."
+    return replace(grid, rows=rows, note=f"{note} {grid.note}".rstrip())
 
 
 def _transformed_titles(table: Table) -> dict[str, str]:

@@ -17,11 +17,13 @@ from linewise.estimators.absorbed.within import NotFinite, Within, within_transf
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
-from linewise.estimators.glm.maximum_likelihood import first_iteration
+from linewise.estimators.glm.maximum_likelihood import first_iteration, with_idle_df
 from linewise.estimators.glm.newton import (
     MOST_STEPS,
     SOLVER_TOLERANCE,
     TOLERANCE,
+    deviance_of,
+    saturated_kernel,
     step_from,
     step_squares,
     working_block,
@@ -51,9 +53,10 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
         top, dataset, certain = finite_maximum(first.dataset, self.family, maximise)
         absorbed, notices = absorbed_in(groups, top.first, top.absorption, total=False)
         design = dataset.reader.design
-        null_kernel = top.kernel
+        deviance = null = top.deviance(dataset, self.family, first.saturated)
         if design.formula.terms:
-            null_kernel = _maximum(dataset.with_terms(()), self.family, _LIKELIHOOD_TOLERANCE).kernel
+            bare = dataset.with_terms(())
+            null = _maximum(bare, self.family, _LIKELIHOOD_TOLERANCE).deviance(bare, self.family, first.saturated)
         dataset = with_absorption(dataset, top.absorption)
         fit = Fit(
             replace(self, has_counts=first.has_counts),
@@ -63,20 +66,21 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
             groups.tally,
             dataset,
             (*notices, *certain),
-            log_likelihood=None if self.family.has_dispersion else top.kernel + first.constant,
-            deviance=Deviance(*(max(0.0, 2 * (first.saturated - kernel)) for kernel in (top.kernel, null_kernel))),
+            log_likelihood=None if self.family.has_dispersion else first.ceiling - deviance / 2,
+            deviance=Deviance(deviance, null),
             infinite=sum(map(len, design.certain.values())),
             weight_sum=first.weight,
             absorbed=absorbed,
         )
         require_estimates(fit)
-        return fit
+        return with_idle_df(fit)
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
-        """The kernel, and the parameters beside the effects'."""
+        """The log-likelihood less the saturated one, and the parameters beside the effects'."""
         smaller = with_groups_coded(dataset.with_terms(terms), counts=True).dataset
         top = _maximum(smaller, self.family, _LIKELIHOOD_TOLERANCE)
-        return top.kernel, top.solution.rank + sum(map(len, smaller.reader.design.certain.values()))
+        deviance = top.deviance(smaller, self.family, saturated_kernel(smaller, self.family))
+        return -deviance / 2, top.solution.rank + sum(map(len, smaller.reader.design.certain.values()))
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,10 @@ class _Maximum(NamedTuple):
     solution: Solution
     kernel: float
     first: Within
+
+    def deviance(self, dataset: Dataset, family: DiscreteFamily, saturated: float) -> float:
+        swept = with_absorption(dataset, self.absorption)
+        return deviance_of(swept, family, self.solution.linear, self.kernel, saturated)
 
 
 class _Point(NamedTuple):
@@ -130,11 +138,13 @@ def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Max
         step = slopes - current.slopes
         gain = _gain(found, solution, current.slopes, start.shift)
         moved = float(np.linalg.norm(start.factor[1:] @ step)) / math.sqrt(start.weight)
-        size = max(moved, math.sqrt(gain / start.weight))
+        # Amounts can be in any unit, and the first step gives even the tiniest some weight.
+        weight = min(start.weight, solution.weight)
+        size = max(moved, math.sqrt(gain / weight))
         if solution.rank == start.rank and (size < tolerance or last_size / 2 < size < 1e-6):
             return _Maximum(absorption, solution, found.first.extra + gain / 2, first)
         runs = moved * math.sqrt(start.count) > 0.1 * family.link.runaway_step
-        if solution.rank < start.rank or (runs and gain * start.count / start.weight < 1e-9):
+        if solution.rank < start.rank or (runs and gain * start.count / weight < 1e-9):
             raise divergence_error(dataset, start, step if solution.rank == start.rank else current.slopes, True)
         previous, current, best, last_size = current, _Point(absorption, slopes), found.first.extra, size
     raise divergence_error(dataset, start, current.slopes - previous.slopes, False)

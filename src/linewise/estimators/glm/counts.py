@@ -13,6 +13,7 @@ from linewise.core.arrays import Floats
 from linewise.estimators.families import POISSON, NegativeBinomial, Poisson
 from linewise.estimators.fit import Fit
 from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, deviances, first_iteration, maximum_likelihood
+from linewise.estimators.glm.newton import Converged
 from linewise.estimators.glm.theta import joint_maximum
 from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
@@ -101,14 +102,16 @@ class NegativeBinomialRegression(PoissonRegression):
         poisson = maximum_likelihood(NegativeBinomialRegression(first.has_counts), first)
         if found := joint_maximum(poisson.data(), poisson.solution):
             estimator = NegativeBinomialRegression(first.has_counts, found.theta, found.error)
-            saturated, constant = first.dataset.reduce(estimator._outcome_sums, add).tolist()
-            if found.kernel + constant > (poisson.log_likelihood or -math.inf):
+            saturated, ceiling = first.dataset.reduce(estimator._outcome_sums, add).tolist()
+            top = Converged(found.solution, found.kernel)
+            deviance = deviances(first._replace(saturated=saturated), estimator.family, poisson.data(), top)
+            if (log_likelihood := ceiling - deviance.residual / 2) > (poisson.log_likelihood or -math.inf):
                 return replace(
                     poisson,
                     estimator=estimator,
-                    solution=found.solution,
-                    log_likelihood=found.kernel + constant,
-                    deviance=deviances(first._replace(saturated=saturated), estimator.family, found.kernel),
+                    solution=top.solution,
+                    log_likelihood=log_likelihood,
+                    deviance=deviance,
                 )
         notice = Notice(
             f"{label(poisson.design.formula.outcome)} shows no overdispersion: it varies no more than Poisson counts "
@@ -128,4 +131,4 @@ class NegativeBinomialRegression(PoissonRegression):
 
     def _outcome_sums(self, rows: Rows) -> Floats:
         y, weights = rows.block.y, rows.block.weights
-        return np.array([self.family.saturated_sum(y, weights), self.family.constant(y, weights)])
+        return np.array([self.family.saturated_sum(y, weights), self.family.saturated_log_likelihood(y, weights)])

@@ -122,7 +122,7 @@ def _null_kernel(first: FirstIteration) -> float:
     """The plain likelihood's kernel at Firth's fit with no predictors, under that model's own penalty."""
     formula = first.dataset.reader.design.formula
     if not formula.intercept:
-        return submodel(first.dataset, BINOMIAL, ())[0]
+        return first.saturated - submodel(first.dataset, BINOMIAL, (), first.saturated)[0] / 2
     if not formula.offsets:
         share = (first.events + 0.5) / (first.weight + 1)
         return first.events * math.log(share) + (first.weight - first.events) * math.log1p(-share)

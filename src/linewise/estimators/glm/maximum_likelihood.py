@@ -14,14 +14,23 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.core.spec import WeightKind
-from linewise.design.design import Design
+from linewise.design.design import Design, uncertain
 from linewise.design.screen import RowError, Tally
 from linewise.estimators.capabilities import RowInfluence
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.glm.newton import SOLVER_TOLERANCE, Converged, converge, first_step, starting_block, submodel
+from linewise.estimators.glm.newton import (
+    SOLVER_TOLERANCE,
+    Converged,
+    converge,
+    deviance_of,
+    first_step,
+    saturated_kernel,
+    starting_block,
+    submodel,
+)
 from linewise.estimators.glm.separation import finite_maximum
 from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
@@ -83,7 +92,10 @@ class GeneralizedLinear(Estimator):
         return {"dispersion": fit.dispersion} if self.family.has_dispersion else {}
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
-        return submodel(dataset, self.family, terms)
+        deviance, parameters = submodel(
+            dataset, self.family, terms, saturated_kernel(dataset.with_terms(()), self.family)
+        )
+        return -deviance / 2, parameters
 
     def weights(self, view: FittedRows) -> Floats:
         _, slope, variance, _ = view.moments
@@ -107,8 +119,8 @@ class GeneralizedLinear(Estimator):
 class FirstIteration(NamedTuple):
     """What the first pass finds: the step from each row's own outcome, and the sums that need no fit.
 
-    ``saturated`` and ``constant`` are sums of the family's. ``has_counts`` says that the outcomes are whole numbers,
-    and not only 0 and 1.
+    ``saturated`` is the kernel, and ``ceiling`` the log-likelihood, where each row's mean is its outcome.
+    ``has_counts`` says that the outcomes are whole numbers, and not only 0 and 1.
     """
 
     dataset: Dataset
@@ -117,7 +129,7 @@ class FirstIteration(NamedTuple):
     weight: float
     events: float
     saturated: float
-    constant: float
+    ceiling: float
     has_counts: bool
 
 
@@ -127,7 +139,7 @@ def first_iteration(dataset: Dataset, family: DiscreteFamily) -> FirstIteration:
     problem = Problem(partial(_audited, family, outcome), add)
     sums, tally, dataset = first_pass(dataset, problem)
     count = sums.moments.count
-    weight, events, saturated, constant, below_one, above_one, fractional = sums.extra.tolist()
+    weight, events, saturated, ceiling, below_one, above_one, fractional = sums.extra.tolist()
     if events == 0 or (family.outcome == "yes_no" and not below_one):
         first = dataset.source.locate(dataset.reduce(lambda rows: int(rows.chunk.rows[0]), min))
         with losses_named(tally, dataset.spec):
@@ -139,7 +151,7 @@ def first_iteration(dataset: Dataset, family: DiscreteFamily) -> FirstIteration:
     start = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
     require_residual_rows(start.rank, count, dataset, tally)
     has_counts = bool(above_one and not fractional)
-    return FirstIteration(dataset, tally, start, weight, events, saturated, constant, has_counts)
+    return FirstIteration(dataset, tally, start, weight, events, saturated, ceiling, has_counts)
 
 
 def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> Fit:
@@ -158,7 +170,8 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> F
         )
     if family.has_dispersion and not solution.ss_residual:
         notices.append(Notice(f"The fit passes through every {outcome}. With no scatter to judge by, it has no tests."))
-    return Fit(
+    deviance = deviances(first, family, dataset, Converged(solution, kernel))
+    fit = Fit(
         estimator,
         dataset.spec,
         dataset.reader.design,
@@ -166,22 +179,39 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> F
         first.tally,
         dataset,
         (*notices, *event_notices(design)),
-        log_likelihood=None if family.has_dispersion else kernel + first.constant,
-        deviance=deviances(first, family, kernel),
+        log_likelihood=None if family.has_dispersion else first.ceiling - deviance.residual / 2,
+        deviance=deviance,
         infinite=first.start.rank - solution.rank,
         weight_sum=first.weight,
     )
+    return with_idle_df(fit)
 
 
-def deviances(first: FirstIteration, family: DiscreteFamily, kernel: float) -> Deviance:
-    """The deviance of a fit with this kernel, and that of the model with no predictors."""
-    formula = first.dataset.reader.design.formula
+def with_idle_df(fit: Fit) -> Fit:
+    """The fit with a dispersion that leaves out the rows of certain levels, whose residuals cannot be other than 0."""
+    if not (fit.design.certain and fit.has_dispersion):
+        return fit
+    is_counted = fit.spec.weight_kind == "frequency"
+
+    def certain_rows(rows: Rows) -> float:
+        return weighted_sum(np.where(uncertain(rows.block), 0.0, 1.0), rows.block.weights if is_counted else None)
+
+    idle = round(fit.data().reduce(certain_rows, add)) - fit.infinite
+    # Where the other rows leave no degree of freedom, the fit is exact and has no tests.
+    return replace(fit, idle_df=max(0, min(idle, fit.df_residual - 1)))
+
+
+def deviances(first: FirstIteration, family: DiscreteFamily, dataset: Dataset, found: Converged) -> Deviance:
+    """The deviance of the fit that was ``found`` for the ``dataset``, and that of the model with no predictors."""
+    formula, saturated = first.dataset.reader.design.formula, first.saturated
     if formula.intercept and not formula.offsets:
         mean = np.array([first.events / first.weight])
-        null_kernel = first.weight * float(family.evaluate(family.link.linear(mean), mean).kernel[0])
+        level = family.link.linear(mean)
+        kernel = first.weight * float(family.evaluate(level, mean).kernel[0])
+        null = deviance_of(first.dataset, family, lambda block: level.repeat(len(block)), kernel, saturated)
     else:
-        null_kernel = submodel(first.dataset, family, ())[0]
-    return Deviance(max(0.0, 2 * (first.saturated - kernel)), 2 * (first.saturated - null_kernel))
+        null = submodel(first.dataset, family, (), saturated)[0]
+    return Deviance(deviance_of(dataset, family, found.solution.linear, found.kernel, saturated), null)
 
 
 def event_notices(design: Design) -> list[Notice]:
@@ -200,7 +230,7 @@ def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floa
         len(y) if weights is None else weights.sum(),
         weighted_sum(y, weights),
         family.saturated_sum(y, weights),
-        0.0 if family.has_dispersion else family.constant(y, weights),
+        0.0 if family.has_dispersion else family.saturated_log_likelihood(y, weights),
         y.min() < 1,
         y.max() > 1,
         family.has_dispersion and (y != np.rint(y)).any(),

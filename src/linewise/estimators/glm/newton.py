@@ -40,6 +40,8 @@ WARM_START_ROWS = 50_000
 SAMPLE_ROWS = 40_000
 # Up to this many rows times coefficients, a pass costs more in overhead than in arithmetic.
 _MOST_HELD_CELLS, _MOST_HELD_STEPS = 2**15, 10
+# A deviance below this share of the kernels that it is the difference of would keep under ten digits.
+_LEAST_DEVIANCE = 1e-6
 # The next step mends the error of this one, so only the standard errors need the digits.
 SOLVER_TOLERANCE = Tolerance(1e-10, 100.0)
 
@@ -213,24 +215,47 @@ def _beside_remote_rows(
     return _iterate(dataset, family, first, slopes, True) if better else _iterate(dataset, family, start, current, True)
 
 
-def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) -> tuple[float, int]:
-    """The kernel and the number of parameters of the model with only these terms, on the same rows."""
+def deviance_of(
+    dataset: Dataset, family: DiscreteFamily, linear: Callable[[Block], Floats], kernel: float, saturated: float
+) -> float:
+    """The deviance where the rows' ``linear`` predictor has this kernel. Only huge counts need a pass for it."""
+
+    def of_rows(rows: Rows) -> float:
+        residuals = family.deviance_residuals(linear(rows.block), rows.block.y, rows.block.weights)
+        return float(residuals @ residuals)
+
+    deviance = 2 * (saturated - kernel)
+    if deviance < _LEAST_DEVIANCE * abs(saturated):
+        deviance = dataset.reduce(of_rows, add)
+    return deviance
+
+
+def saturated_kernel(dataset: Dataset, family: DiscreteFamily) -> float:
+    """The sum of the kernel where each row's mean is its outcome."""
+    return float(dataset.reduce(lambda rows: family.saturated_sum(rows.block.y, rows.block.weights), add))
+
+
+def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term], saturated: float) -> tuple[float, int]:
+    """The deviance and the number of parameters of the model with only these terms, on the same rows."""
     dataset = dataset.with_terms(terms)
     design = dataset.reader.design
     if not design.plan.names:
-        return dataset.reduce(lambda rows: step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
+        none = np.zeros(0)
+        kernel = dataset.reduce(lambda rows: step_from(family, none, none, rows)[1], add)
+        return deviance_of(dataset, family, lambda block: _linear(block, none, none), kernel, saturated), 0
     start = first_step(dataset, family)
     try:
-        kernel = converge(dataset, family, start).kernel
+        solution, kernel = converge(dataset, family, start)
+        deviance = deviance_of(dataset, family, solution.linear, kernel, saturated)
     except Diverged as error:
         # Other terms may separate the rows that a dropped one made certain. A ratio needs no finite coefficients.
         if error.supremum is None:
             raise
-        kernel = error.supremum
+        deviance = 2 * (saturated - error.supremum)
     if not design.certain:
-        return kernel, start.rank
+        return deviance, start.rank
     # Infinite coefficients count too, and a certain level has one in each term that it enters.
-    return kernel, first_step(dataset.with_design(replace(design, certain={})), family).rank
+    return deviance, first_step(dataset.with_design(replace(design, certain={})), family).rank
 
 
 def step_from(

@@ -44,10 +44,12 @@ def anova(result: Result, kind: Any) -> Table:
     else:
         rows = [_adjusted(result, plan, kind, containing(plan.term)) for plan in fit.design.plan.terms]
     nothing = JointTest(math.nan, fit.df_residual, math.nan, math.nan)
-    rows.append(("Residuals", nothing, fit.solution.ss_residual))
-    if kind == "model":
-        rows.append(("Total", nothing._replace(df=rows[0][1].df + fit.df_residual), rows[0][2] + rows[1][2]))
-    df = np.array([test.df for _, test, _ in rows])
+    # Where rows are not independent, no one residual has the degrees of freedom that the tests use.
+    if fit.has_independent_rows:
+        rows.append(("Residuals", nothing, fit.solution.ss_residual))
+        if kind == "model":
+            rows.append(("Total", nothing._replace(df=rows[0][1].df + fit.df_residual), rows[0][2] + rows[1][2]))
+    df = np.array([test.df for _, test, _ in rows], dtype=np.int64)
     f = np.array([test.f for _, test, _ in rows])
     has_sums = fit.sums_of_squares is not None and result.model_based
     sums = np.array([squares if has_sums and test.df else math.nan for _, test, squares in rows])
@@ -121,6 +123,9 @@ def _adjusted(result: Result, plan: TermPlan, kind: str, containing: Sequence[Te
         directions = (own[:, None] == np.arange(solution.rank)).astype(np.float64)
     else:
         directions = _added_directions(fit, plan, containing)
+    if len(plan.term) == 1 and (infinite := fit.design.certain.get(plan.term[0])):
+        # Wald's test would compare only the other levels, and pass for a test of them all.
+        return plan.label, JointTest(math.nan, len(directions) + len(infinite), math.nan, math.nan), math.nan
     # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
     directions[:, : fit.first_slope] = 0
     distances = directions @ solution.effects

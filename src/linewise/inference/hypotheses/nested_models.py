@@ -27,6 +27,8 @@ def _nested_test(small: Fit, large: Result) -> JointTest | str:
         return NOT_NESTED
     if isinstance(found := restriction(small, fit), str):
         return found
+    if not large.model_based and fit.design.certain.keys() - small.design.certain.keys():
+        return "the larger adds an infinite coefficient, which only a likelihood ratio can test, under classical errors"
     if not fit.has_one_level:
         inner, outer = (own.deviance or own.sums_of_squares for own in (small, fit))
         if large.model_based and inner and outer:

@@ -11,7 +11,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.design.design import CERTAINTY, Design
+from linewise.design.design import Design, uncertain
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
@@ -208,11 +208,6 @@ def estimable(fit: Fit, block: Block) -> Mask:
     rows = determined(solution, block.times(solution.shift, solution.dependencies, shifted).T, reach)
     # Absorbing effects clears the column of a level with no events, so that its rows break no relation.
     return rows & uncertain(block) if fit.design.certain else rows
-
-
-def uncertain(block: Block) -> Mask:
-    """Under a design with levels that have no events, or only events: which rows lie outside them."""
-    return np.ones(len(block), dtype=bool) if block.offset is None else np.abs(block.offset) < CERTAINTY / 2
 
 
 def forecaster(result: Result, level: float | None, scale: str, limits: str = "normal") -> Forecaster:

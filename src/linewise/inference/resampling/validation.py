@@ -17,6 +17,7 @@ from linewise.core.options import choice, whole_number
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS
+from linewise.design.design import uncertain
 from linewise.design.faults import require_finite
 from linewise.design.screen import RowError, Screen
 from linewise.design.unseen import unseen_rows
@@ -27,7 +28,7 @@ from linewise.estimators.links import IDENTITY
 from linewise.estimators.pipeline import fitted_again
 from linewise.formula.syntax import columns_in, label
 from linewise.inference.prediction.domain import measure_domain, weight_columns
-from linewise.inference.prediction.forecast import SCALES, uncertain
+from linewise.inference.prediction.forecast import SCALES
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration_table

@@ -27,7 +27,7 @@ from linewise.narrative.phrases.increments import MoveWords, move_words
 from linewise.narrative.phrases.names import Names, changes_in, step_text
 from linewise.narrative.phrases.outcome_scales import Outcome, in_points
 from linewise.narrative.phrases.rounding import rounded
-from linewise.narrative.phrases.statistics import joint_clause, ratio_test_name
+from linewise.narrative.phrases.statistics import has_too_few_clusters, held_theta, joint_clause, ratio_test_name
 
 MOST_EXPLAINED = 40
 # With more predictors than this, the adjustment is stated once and not in each sentence.
@@ -116,6 +116,12 @@ class Wording:
     def evidence(self, p_value: float) -> str:
         """``There is evidence`` or ``There is no clear evidence``, at the model's level."""
         return "There is evidence" if self._is_clear(p_value) else "There is no clear evidence"
+
+    def verdict(self, p_value: float, df_residual: float | None) -> str:
+        """What a joint test with this denominator shows, up to the claim: ``There is evidence that``."""
+        if has_too_few_clusters(self.result, df_residual) and not self._is_clear(p_value):
+            return "The clusters are too few to test whether"
+        return f"{self.evidence(p_value)} that"
 
     def _is_clear(self, p_value: float) -> bool:
         return p_value < 1 - self.result.fit.spec.level
@@ -215,12 +221,12 @@ class Wording:
         claim = f"the association of {self._name(quantity)} with {outcome.subject}"
         if outcome.multiplies:
             claim += f", as {'an' if outcome.measure[0] in 'aeiou' else 'a'} {outcome.measure},"
-        test, depends = effect.interaction_test, f"that {claim} depends on {partners}"
+        test, depends = effect.interaction_test, f"{claim} depends on {partners}"
         if (found := effect.interaction) is not None:
-            return f"{self.evidence((test or found.value).p_value)} {depends}. {self._interaction_estimate(found)}"
+            return f"{self.evidence((test or found.value).p_value)} that {depends}. {self._interaction_estimate(found)}"
         if test is None:
             return f"The model lets {claim} depend on {partners}."
-        return f"{self.evidence(test.p_value)} {depends} (interaction {joint_clause(test)})."
+        return f"{self.verdict(test.p_value, test.df_residual)} {depends} (interaction {joint_clause(test)})."
 
     def _follows_its_partner(self, effect: Effect) -> bool:
         """Whether it and an earlier predictor interact only with each other."""
@@ -253,12 +259,13 @@ class Wording:
     def _separation(self, quantity: Quantity, separation: Separation) -> str:
         told = list(separation_sentences(self.outcome, separation, self._name(quantity)))
         if separation.test is not None:
-            told.append(self._tested(quantity, separation.test, f"{ratio_test_name(self.result)} test"))
+            name = f"{ratio_test_name(self.result)} test{held_theta(self.result)}"
+            told.append(self._tested(quantity, separation.test, name))
         return " ".join(told)
 
     def _tested(self, quantity: Quantity, test: JointTest, name: str) -> str:
         claim = f"{self._differs(quantity)}{self.adjusted(quantity)}"
-        return f"{self.evidence(test.p_value)} that {claim} ({name}, {joint_clause(test)})."
+        return f"{self.verdict(test.p_value, test.df_residual)} {claim} ({name}, {joint_clause(test)})."
 
     # The comparisons themselves.
 
@@ -278,8 +285,8 @@ class Wording:
         if joint is None:
             claim = f"What follows is {lower_first(over)}."
         else:
-            evidence = lower_first(self.evidence(joint.p_value))
-            claim = f"{over}, {evidence} that {self._differs(quantity)} ({joint_clause(joint)})."
+            verdict = lower_first(self.verdict(joint.p_value, joint.df_residual))
+            claim = f"{over}, {verdict} {self._differs(quantity)} ({joint_clause(joint)})."
         main = replace(effect, contrasts=contrasts, unshown=0)
         return *cells, *self._comparisons(spaced(lead, claim), main, contrasts)
 

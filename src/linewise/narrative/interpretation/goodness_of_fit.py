@@ -45,7 +45,8 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
     test = whole_model_test(result, stats)
     if test and fit.has_intercept and min(len(wording.quantities), stats.df_model) > 1:
         clause, p_value = test
-        yield f"{wording.evidence(p_value)} that {outcome.differs} with the predictors taken together ({clause})."
+        verdict = wording.verdict(p_value, stats.f_df)
+        yield f"{verdict} {outcome.differs} with the predictors taken together ({clause})."
 
 
 def _r_squared(fit: Fit, outcome: Outcome, r_squared: float) -> str:

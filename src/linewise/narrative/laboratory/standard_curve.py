@@ -116,11 +116,12 @@ def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
             () if plain.remedy is None else (plain.remedy,),
         )
     elif better := curve.better_weighting:
-        own = curve.own_weighting
+        error = curve.own_weighting.mean_error
+        own = f"against {error:.1f}%" if math.isfinite(error) else "where this fit cannot read them all back"
         yield Notice(
             f"The scatter does not suit this weighting, which also distorts the limits and the intervals. With "
             f"{f'weights of {better.weights}' if better.weights else 'no weights'} the standards read back with a mean "
-            f"error of {better.mean_error:.1f}%, against {own.mean_error:.1f}%.",
+            f"error of {better.mean_error:.1f}%, {own}.",
             (better.change,),
         )
 

@@ -14,7 +14,7 @@ from linewise.inference.summary import Stats
 from linewise.inference.textbook import f_critical, t_rule
 from linewise.narrative.phrases.names import Names, changes_in
 from linewise.narrative.phrases.outcome_scales import outcome_of
-from linewise.narrative.phrases.statistics import ratio_test_name, whole_model_df
+from linewise.narrative.phrases.statistics import held_theta, ratio_test_name
 
 MOST_TESTS = 6
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -42,7 +42,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         # Such a fit does not aim to lie near the rows, and may describe them worse than their mean does.
         claim = "these coefficients are not all 0"
     if stats.f is not None and stats.f_p is not None:
-        df = whole_model_df(result, stats)
+        df = stats.df_model
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
         working = f"Wald's {symbol}, from the chosen standard errors"
@@ -65,6 +65,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
             sums = f"{short(stats.ss_total, 7)} / {short(stats.ss_residual, 7)}"
             working = f"n × ln(SSTO / SSE) = {stats.n:,} × ln({sums})"
         statistic = f"χ² = {working} = {number(stats.lr, 5)} on {counted(stats.df_model, 'degree')} of freedom"
+        statistic += held_theta(result)
         rule = f"χ² > {number(f_critical(level, stats.df_model, math.inf))}"
         yield Heading(f"The {ratio_test_name(result)} test of the whole model", 3)
         yield _steps(level, hypotheses, statistic, stats.lr_p, rule, claim)

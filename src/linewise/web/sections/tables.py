@@ -22,7 +22,7 @@ from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
-from linewise.documents.sections.tables import relabelled
+from linewise.documents.sections.tables import as_resampled, relabelled
 from linewise.estimators.pipeline import factor_offered
 from linewise.formula.editing import used_columns
 from linewise.formula.syntax import Name, columns_in, label
@@ -149,11 +149,10 @@ def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Intervals by resampling."""
-    result = analysis.result
-    grid = titled_grid(
-        bootstrap_table(result.fit, seed=1), analysis.spec.level, "From 2,000 resamples, with the seed 1"
-    )
-    yield with_term_labels(replace(grid, note=bootstrap_caveat(result.fit)), result)
+    result, resamples = analysis.result, 2000
+    table = bootstrap_table(result.fit, resamples, seed=1)
+    grid = titled_grid(table, analysis.spec.level, f"From {resamples:,} resamples, with the seed 1")
+    yield with_term_labels(as_resampled(replace(grid, note=bootstrap_caveat(result.fit)), table, resamples), result)
 
 
 def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:

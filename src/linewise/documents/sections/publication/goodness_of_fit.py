@@ -10,7 +10,7 @@ from linewise.inference.summary import summarise
 from linewise.narrative.features import features_of
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.sampling import cluster_counts
-from linewise.narrative.phrases.statistics import variance_clause, whole_model_df
+from linewise.narrative.phrases.statistics import variance_clause
 
 Row = tuple[str, ...]
 # The shares that describe a fit, by their names in Stats.
@@ -78,7 +78,7 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
     if stats.dispersion is not None:
         parts.append(f"Dispersion = {number(stats.dispersion, 3)}")
     if style.apa and stats.f is not None and stats.f_df:
-        test = f"F({whole_model_df(result, stats)}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
+        test = f"F({stats.df_model}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
         parts += [test, _p_clause(stats.f_p, style)]
     elif style.apa and stats.lr_p is not None and result.model_based:
         parts += [f"χ²({stats.df_model}) = {fixed(stats.lr, 2)}", _p_clause(stats.lr_p, style)]
