@@ -1,7 +1,7 @@
 """A run of rows, as NumPy columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Literal
 
@@ -82,6 +82,8 @@ class ColumnInfo:
     unit: str | None = None
     # Of a lag: the size and the unit of one step in time.
     step: tuple[float, str] | None = None
+    # Of dates that are spelled as labels and recur, and so may be meant as categories. Only the fit asks.
+    like_levels: bool = field(default=False, compare=False)
 
 
 NUMBER = ColumnInfo("number")

@@ -18,7 +18,7 @@ from linewise.data.chunk import Chunk, ColumnInfo, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.sample import row_hash
 from linewise.data.source import Scan, Source
-from linewise.design.binding import cluster_columns
+from linewise.design.binding import all_cluster_columns, cluster_columns
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
 from linewise.design.selection import all_of, spec_conditions
@@ -32,7 +32,7 @@ from linewise.passes.accounting import no_rows_left
 from linewise.passes.crossing import with_crossing
 from linewise.passes.differences import differences_of
 from linewise.passes.lags import Series, require_named_series, with_lags
-from linewise.passes.ordering import in_order
+from linewise.passes.ordering import in_order, with_periods
 from linewise.passes.rows import Reader, Rows
 
 T = TypeVar("T")
@@ -152,9 +152,15 @@ def open_scan(
     written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
     if compared := {folded(name) for name in stored_columns(compared_columns(*parse(spec.formula)), source.columns)}:
         written += [name for name in stored if folded(name) in compared and name not in written]
+    if (lags or spec.difference) and spec.time_column in stored and spec.time_column not in written:
+        written.append(spec.time_column)
     scan = source.scan(stored, {name for name in labels if name not in lags}, written)
     for way, own in crossed.items():
         scan = with_crossing(scan, way, own)
+    if spec.time_column is not None and scan.info[spec.time_column].kind == "text":
+        named = [*stored_columns(columns_in(*parse(spec.formula), *conditions), source.columns), *spec.where, *groups]
+        named += all_cluster_columns(spec, source.columns)
+        scan = with_periods(scan, spec.time_column, folded(spec.time_column) in map(folded, named))
     if lags:
         if spec.order is None:
             raise OptionError(
@@ -163,7 +169,7 @@ def open_scan(
             )
         require_named_series(spec, lags[0])
         screen = Screen(scan.info, (), where=spec.where, condition=all_of(conditions))
-        series = Series(spec.time_column, (*parts, *groups), lambda rows: screen.selected(rows)[0])
+        series = Series(spec.time_column, (*parts, *groups), lambda rows: screen.selected(rows)[0], apart=groups)
         scan = with_lags(source, scan, lags, series)
     return in_order(source, scan, spec.time_column, spec.cluster if spec.difference else None)
 

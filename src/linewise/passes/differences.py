@@ -7,16 +7,15 @@ from functools import partial
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Mask
 from linewise.core.spec import FitSpec
-from linewise.data.chunk import Chunk, codes_or_values, concatenate, is_missing
+from linewise.data.chunk import Chunk, codes_or_values, concatenate, is_missing, zone_shift
 from linewise.data.source import Scan
 from linewise.design.screen import RowError, Screen
 from linewise.design.selection import all_of
 from linewise.formula.syntax import Chain, Node, bare, columns_in
-from linewise.passes.ordering import order_key
-from linewise.passes.time_gaps import LONGEST_CLOSURE, are_packed_dates, has_closures, longest_step
-from linewise.passes.time_steps import TimeStep, time_step
+from linewise.passes.calendars import Calendar, TimeColumn, calendar_of, closure_notice, series_step
+from linewise.passes.time_gaps import LONGEST_CLOSURE, are_packed_dates
 
 # The step is learnt from so many of the first rows.
 _HEAD = 2**14
@@ -33,14 +32,14 @@ class Differences:
     ----------
     previous : the row before each chunk, by its first row number
     series : selects the rows that follow each other, whatever lay between them
-    longest : the longest distance in time that is no gap, where the times may have gaps
+    gaps : the times and their calendar, where they may have gaps
     """
 
     previous: Mapping[int, Chunk]
     order: str | None
     cluster: str | None
     series: Screen
-    longest: TimeStep | None = None
+    gaps: tuple[TimeColumn, Calendar] | None = None
     notices: tuple[Notice, ...] = ()
 
     def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
@@ -58,53 +57,74 @@ class Differences:
                 "order. For several series in one table, name them with cluster.",
                 int(chunk.rows[int(tied.argmax()) + 1]),
             )
-        if self.order is not None and self.longest is not None:
-            paired &= self.longest.distances(_times(chunk, self.order, screen)) <= 1
+        if self.gaps is not None:
+            column, calendar = self.gaps
+            paired &= calendar.steps(column.times(chunk)) == 1
         earlier = np.flatnonzero(paired)
         return chunk.take(earlier + 1), chunk.take(earlier)
 
 
-def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
-    """How the rows of a sorted scan pair up.
+def differences_of(scan: Scan, screen: Screen, spec: FitSpec, most: int | None = _HEAD) -> Differences:
+    """How the rows of a sorted scan pair up, judged by at ``most`` so many of the first.
 
     Evenly spaced times show their own gaps. Among others a row that ``where`` leaves out for its time is a gap,
     while a rule on other columns picks one series out of several.
     """
     order = spec.time_column
-    selected, head = _surveyed(scan, screen, spec)
+    selected, head = _surveyed(scan, screen, spec, most)
     if order is None:
         return selected
-    times = _times(head, order, screen)
-    neighbours = _same_as_previous(head, spec.cluster) & (np.diff(times) > 0)
+    column = TimeColumn(order, screen.info[order])
+    neighbours = _same_as_previous(head, spec.cluster) & (np.diff(column.times(head)) > 0)
     if not neighbours.any():
         return selected
-    step, longest = time_step(times, neighbours, screen.info[order]), None
-    text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
-    if screen.info[order].kind == "number" and are_packed_dates(times):
+    column = column.on_calendar(head, neighbours)
+    times = column.times(head)
+    step = series_step(times, neighbours, column.counted_as)
+    if step and step.rests and spec.cluster is not None and len(head) == most:
+        # Any series may show that a day was no holiday. They are all in memory.
+        return differences_of(scan, screen, spec, None)
+    calendar = None if step is None else calendar_of(times, neighbours, step)
+    if column.counted_as.kind == "number" and are_packed_dates(times):
         text = f"The values of {order} look like dates written as numbers, so gaps are not seen. For that, give dates."
-    elif step and has_closures(times, neighbours, step):
-        longest = TimeStep(LONGEST_CLOSURE, "day") if step.unit else TimeStep(LONGEST_CLOSURE * step.size, "")
-        text = (
-            f"Changes span weekends and holidays in {order}. A row that follows a longer gap than {longest} gives none."
-        )
-    elif step and (longest := longest_step(times, neighbours, step)):
-        text = f"Each change is over {step} in {order}. A row that follows a longer gap gives none."
-        return _with_gaps(selected, longest, times, neighbours, text)
-    rules = [] if screen.condition is None else _conjuncts(screen.condition)
-    if order in (*screen.where, *columns_in(*rules)):
-        where = {name: values for name, values in screen.where.items() if name != order}
-        condition = all_of([rule for rule in rules if order not in columns_in(rule)])
-        selected = _surveyed(scan, replace(screen, where=where, condition=condition), spec)[0]
-    return _with_gaps(selected, longest, times, neighbours, text)
+    elif calendar is None or not calendar.is_even:
+        text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
+    elif calendar.step.rests:
+        wider, rows = _with_other_times(scan, screen, spec, most) or (selected, head)
+        chosen = np.isin(rows.row_numbers, head.row_numbers)
+        paired = _same_as_previous(rows, spec.cluster) & chosen[1:] & chosen[:-1]
+        if closures := calendar.closures(column.times(rows), paired):
+            among = "" if len(rows) != most else f" in its first {_HEAD:,} rows"
+            wider = replace(wider, notices=(closure_notice("Changes", closures, order, calendar.step, among),))
+        return _with_gaps(wider, column, calendar, head, neighbours)
+    else:
+        return _with_gaps(selected, column, calendar, head, neighbours)
+    return replace((_with_other_times(scan, screen, spec, most) or (selected, head))[0], notices=(Notice(text),))
+
+
+def _with_other_times(scan: Scan, screen: Screen, spec: FitSpec, most: int | None) -> tuple[Differences, Chunk] | None:
+    """The survey that keeps the rows which ``where`` leaves out for their time; None if it has no such rule."""
+    order, rules = spec.time_column, [] if screen.condition is None else _conjuncts(screen.condition)
+    if order not in (*screen.where, *columns_in(*rules)):
+        return None
+    where = {name: values for name, values in screen.where.items() if name != order}
+    condition = all_of([rule for rule in rules if order not in columns_in(rule)])
+    return _surveyed(scan, replace(screen, where=where, condition=condition), spec, most)
 
 
 def _with_gaps(
-    pairing: Differences, longest: TimeStep | None, times: Floats, neighbours: Mask, text: str
+    pairing: Differences, column: TimeColumn, calendar: Calendar, head: Chunk, neighbours: Mask
 ) -> Differences:
-    """The pairing with its limit and its notice, unless all the times are known to keep within the limit."""
-    if longest and len(times) < _HEAD and longest.distances(times)[neighbours].max() <= 1:
+    """The pairing with its calendar and a notice, unless all the times are known to have no gap."""
+    if len(head) < _HEAD and calendar.steps(column.times(head))[neighbours].max() == 1:
         return pairing
-    return replace(pairing, longest=longest, notices=(Notice(text),))
+    step = calendar.step
+    gap = "a longer gap"
+    if step.rests:
+        gap += f", other than a closure of up to {LONGEST_CLOSURE} days"
+        gap += "," if calendar.open_days is None else " that all the series share,"
+    text = f"Each change is over {step} in {column.name}. A row that follows {gap} gives none."
+    return replace(pairing, gaps=(column, calendar), notices=(Notice(text), *pairing.notices))
 
 
 def _conjuncts(condition: Node) -> list[Node]:
@@ -114,9 +134,9 @@ def _conjuncts(condition: Node) -> list[Node]:
     return [condition]
 
 
-def _surveyed(scan: Scan, series: Screen, spec: FitSpec) -> tuple[Differences, Chunk]:
+def _surveyed(scan: Scan, series: Screen, spec: FitSpec, most: int | None) -> tuple[Differences, Chunk]:
     """One pass for the row that precedes each chunk, and for the first rows that have a time."""
-    ends, head = scan.reduce(partial(_ends, series, spec.time_column, spec.cluster), _merged)
+    ends, head = scan.reduce(partial(_ends, series, spec.time_column, spec.cluster, most), partial(_merged, most))
     previous, last = {}, None
     for first_row, end in ends:
         if last is not None:
@@ -125,23 +145,19 @@ def _surveyed(scan: Scan, series: Screen, spec: FitSpec) -> tuple[Differences, C
     return Differences(previous, spec.time_column, spec.cluster, series), head
 
 
-def _ends(series: Screen, order: str | None, cluster: str | None, chunk: Chunk) -> _Ends:
+def _ends(series: Screen, order: str | None, cluster: str | None, most: int | None, chunk: Chunk) -> _Ends:
     rows = series.selection(chunk)
-    keys = Chunk(rows.rows, {name: rows.columns[name] for name in (order, cluster) if name is not None})
+    names = (order, cluster, order and zone_shift(order))
+    keys = Chunk(rows.rows, {name: column for name, column in rows.columns.items() if name in names})
     # Indexing copies, so that the whole chunk is not kept alive.
-    timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:_HEAD]
+    timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:most]
     last = rows.take(np.arange(len(rows))[-1:])
     return [(int(chunk.rows[0]), last)] if len(chunk) else [], keys.take(timed)
 
 
-def _merged(first: _Ends, second: _Ends) -> _Ends:
-    head = first[1] if len(first[1]) == _HEAD else concatenate([first[1], second[1]]).take(slice(_HEAD))
+def _merged(most: int | None, first: _Ends, second: _Ends) -> _Ends:
+    head = first[1] if len(first[1]) == most else concatenate([first[1], second[1]]).take(slice(most))
     return first[0] + second[0], head
-
-
-def _times(chunk: Chunk, order: str, screen: Screen) -> Floats:
-    """A row with no time is in no pair, so any number may stand for it."""
-    return np.nan_to_num(order_key(order, screen.info[order], chunk).astype(np.float64), posinf=0, neginf=0)
 
 
 def _same_as_previous(chunk: Chunk, name: str | None) -> Mask:

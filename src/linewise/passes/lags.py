@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Ints, Mask
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
@@ -17,11 +19,9 @@ from linewise.formula.parser import parse
 from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import expand
 from linewise.formula.tokens import lag_of
-from linewise.passes.ordering import gathered, order_key, require_order
-from linewise.passes.time_steps import TimeStep, time_step
-
-# The steps that part one series from the next: more than any lag has.
-_LEAP = 2**14
+from linewise.passes.calendars import LEAP, TimeColumn, calendar_of, closure_notice, series_step
+from linewise.passes.ordering import gathered, order_key
+from linewise.passes.time_steps import TimeStep
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,21 @@ class Series:
     # New rows are read by the rule that the fit has announced already.
     announced: bool = False
     step: TimeStep | None = None
+    # Those of ``within`` whose groups are fitted apart, and so have holidays of their own.
+    apart: Sequence[str] = ()
+
+
+class _Clock(NamedTuple):
+    """The rows' order, a rising count of steps in that order that leaps between series, and the closures in it."""
+
+    ranked: Ints
+    counts: Ints
+    step: TimeStep | None
+    closures: int
 
 
 def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) -> Scan:
     """The scan, held in memory and in its own order, with these lags."""
-    require_order(scan, series.order)
     rows = gathered(source, scan, f"{source.name} is too large for {names[0]} here. Add the lag to it as a column.")
     keys = [rows.columns[name] for name in (*series.within, *filter(None, [series.order]))]
     placed = np.ones(len(rows), dtype=bool)
@@ -49,7 +59,7 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
         # Here the selection is what picks one series out of the table.
         placed &= selected
     known = np.flatnonzero(placed)
-    ranked, clock, step = _clock(source, rows.take(known), scan.info, series)
+    ranked, clock, step, closures = _clock(source, rows.take(known), scan.info, series)
     known = known[ranked]
     columns, info = dict(rows.columns), dict(scan.info)
     for name, (column, steps) in ((name, lag) for name in names if (lag := lag_of(name))):
@@ -57,13 +67,17 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
         found = clock[at] == clock - steps
         earlier = np.full(len(rows), -1)
         earlier[known[found]] = known[at[found]]
-        columns[name], info[name] = _taken(rows.columns[column], earlier), replace(info[column], label=None, step=step)
+        columns[name] = _taken(rows.columns[column], earlier)
+        info[name] = replace(info[column], label=None, step=step.saved if step else None)
         if zone_shift(column) in columns:
             columns[zone_shift(name)] = _taken(columns[zone_shift(column)], earlier)
     within = f" within each {listed(series.within)}" if series.within else ""
     along = "one row" if series.order is None else f"{step or 'one step'} in {series.order}"
     notice = Notice(f"A step of lag is {along}{within}. A row with no row that far before it has no value for the lag.")
-    return HeldScan(scan, Chunk(rows.rows, columns), info, () if series.announced else (notice,))
+    notices = [] if series.announced else [notice]
+    if closures and step and series.order:
+        notices.append(closure_notice("Lags", closures, series.order, step))
+    return HeldScan(scan, Chunk(rows.rows, columns), info, notices)
 
 
 def require_named_series(spec: FitSpec, lag: str) -> None:
@@ -91,38 +105,58 @@ def _repeats(keys: Sequence[Column], placed: Mask) -> bool:
     return len(np.unique(values, axis=0)) < len(values)
 
 
-def _clock(
-    source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series
-) -> tuple[Ints, Ints, TimeStep | None]:
-    """The rows' order, a rising count of steps in that order that leaps between series, and what a step is."""
+def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series) -> _Clock:
+    order = series.order
     groups = [codes_or_values(rows.columns[name]) for name in series.within]
-    times = np.arange(len(rows)) if series.order is None else order_key(series.order, info[series.order], rows)
-    ranked = np.lexsort([times, *groups])
-    same = np.ones(max(0, len(rows) - 1), dtype=bool)
-    for group in groups:
-        same &= group[ranked][1:] == group[ranked][:-1]
-    steps, step = np.where(same, 1, _LEAP), series.step
-    if series.order is not None and same.any():
-        times = times[ranked].astype(np.float64)
-        if (tied := same & (np.diff(times) == 0)).any():
+    key = np.arange(len(rows)) if order is None else order_key(order, info[order], rows)
+    ranked = np.lexsort([key, *groups, *(codes_or_values(rows.columns[name]) for name in series.apart)])
+    same = _together(rows, ranked, series.within)
+    steps, step, closures = np.where(same, 1, LEAP), series.step, 0
+    if order is not None and same.any():
+        if (tied := same & (np.diff(key[ranked].astype(np.float64)) == 0)).any():
             row = int(rows.row_numbers[ranked[tied.argmax() + 1]])
             raise DataError(
-                f"{series.order} has the same value in {source.locate(row)} "
+                f"{order} has the same value in {source.locate(row)} "
                 "as in another row, so a lag has no one earlier row. For several series in one table, name them with "
                 "cluster."
             )
-        if step is not None and (not step.suits(info[series.order]) or step.is_too_long(times, same)):
-            raise DataError(
-                f"The model's lags count steps of {step} in {series.order}, and the new rows do not keep to those. "
-                "Give one row for each step, or give the lags as columns."
-            )
-        if (step := step or time_step(times, same, info[series.order])) is None:
-            raise DataError(
-                f"The values of {series.order} are not evenly spaced, so a lag has no step. Give a column that counts "
-                "the occasions as order; or sort the rows, and say that they stand in time order."
-            )
-        steps[same] = np.clip(np.rint(step.distances(times)[same]), 1, _LEAP)
-    return ranked, np.cumsum(np.append(0, steps))[: len(rows)], step
+        timed = Chunk(rows.rows, {n: c for n, c in rows.columns.items() if n in (order, zone_shift(order))}).take(
+            ranked
+        )
+        column = TimeColumn(order, info[order]).on_calendar(timed, same, step)
+        times = column.times(timed)
+        step = _checked_step(column, times, same, step)
+        starts = np.flatnonzero(~_together(rows, ranked, series.apart)) + 1 if step.rests else ()
+        for start, end in pairwise([0, *starts, len(rows)]):
+            own, neighbours = times[start:end], same[start : end - 1]
+            calendar = calendar_of(own, neighbours, step)
+            steps[start : end - 1] = np.where(neighbours, np.minimum(calendar.steps(own), LEAP), LEAP)
+            closures += calendar.closures(own, neighbours)
+    return _Clock(ranked, np.cumsum(np.append(0, steps))[: len(rows)], step, closures)
+
+
+def _together(rows: Chunk, ranked: Ints, names: Sequence[str]) -> Mask:
+    """Which rows, in this order, agree with the next in all these columns."""
+    same = np.ones(max(0, len(rows) - 1), dtype=bool)
+    for name in names:
+        values = codes_or_values(rows.columns[name])[ranked]
+        same &= values[1:] == values[:-1]
+    return same
+
+
+def _checked_step(column: TimeColumn, times: Floats, same: Mask, fitted: TimeStep | None) -> TimeStep:
+    """The fitted step, to which new rows must keep, or else that of the times."""
+    if fitted is not None and (not fitted.suits(column.counted_as) or fitted.is_too_long(times, same)):
+        raise DataError(
+            f"The model's lags count steps of {fitted} in {column.name}, and the new rows do not keep to those. "
+            "Give one row for each step, or give the lags as columns."
+        )
+    if (step := fitted or series_step(times, same, column.counted_as)) is None:
+        raise DataError(
+            f"The values of {column.name} are not evenly spaced, so a lag has no step. Give a column that counts "
+            "the occasions as order; or sort the rows, and say that they stand in time order."
+        )
+    return step
 
 
 def _taken(column: Column, earlier: Ints) -> Column:

@@ -10,6 +10,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.words import counted
+from linewise.data.cells.periods import period_fault, period_length
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
 from linewise.design.screen import Tally
@@ -145,6 +146,12 @@ def too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
     advice = "Add rows, or use fewer terms."
     if widest is not None and widest.factors and len(widest.columns) > max(2, count / 2):
         advice = f"{widest.label} alone takes {len(widest.columns):,}: if it identifies the rows, leave it out."
+        design = dataset.reader.design
+        for factor in filter(design.levels.__contains__, widest.term):
+            if fault := period_fault(design.levels[factor]):
+                advice = f"{label(factor)} was read as categories: it {fault}"
+            elif period_length(design.levels[factor]) is not None:
+                advice = f"{label(factor)} holds periods, which were read as categories. For a trend, give dates."
     message = (
         f"The model has {counted(len(plan.names), 'coefficient')} but only {counted(count, 'usable row')}; it needs "
         f"more rows than coefficients to tell how uncertain they are. {advice}"

@@ -78,7 +78,7 @@ def prepare(
     notices += usable.lost_level_notices(levels)
     if usable.tally.usable > EXACT_ROWS:
         notices += _sample_notices(constants)
-    notices += _contrast_notices(factors)
+    notices += [*_contrast_notices(factors), *_slope_notices(formula.variables, info)]
     term_levels, other_levels = split_levels(formula, levels)
     design = Design(
         formula,
@@ -125,6 +125,12 @@ def _contrast_notices(factors: Iterable[Node]) -> list[Notice]:
     ordered = [label(factor) for factor in factors if isinstance(factor, Call) and factor.function == "ordered"]
     text = "is compared with its first level. R would give polynomial contrasts, for the same fit."
     return [Notice(f"{name} {text}") for name in ordered]
+
+
+def _slope_notices(variables: Iterable[Node], info: Mapping[str, ColumnInfo]) -> list[Notice]:
+    dates = [node for node in variables if isinstance(node, Name) and info[node.name].like_levels]
+    text = "recur as categories do, but were read as dates, which give one slope. For an effect of each, write"
+    return [Notice(f"The values of {node.name} {text} factor({node}).", assumption=True) for node in dates]
 
 
 def _has_own_breaks(node: Node) -> bool:

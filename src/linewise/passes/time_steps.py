@@ -11,13 +11,29 @@ from linewise.data.chunk import ColumnInfo
 
 # Days that are further apart than this are counted in months.
 _SHORTEST_MONTH = 28
+# Stands before the unit of a saved step that spans closures.
+_RESTS = "open "
 
 
 class TimeStep(NamedTuple):
-    """So many months, working days, days or levels; with no ``unit``, so much of a number."""
+    """So many months, working days, days or levels; with no ``unit``, so much of a number.
+
+    A series that ``rests`` does so on some weekdays or at night, and so may on holidays too.
+    """
 
     size: float
     unit: str
+    rests: bool = False
+
+    @classmethod
+    def restored(cls, size: float, unit: str) -> "TimeStep":
+        """The step that :attr:`saved` describes."""
+        return cls(size, unit.removeprefix(_RESTS), unit.startswith(_RESTS))
+
+    @property
+    def saved(self) -> tuple[float, str]:
+        """The step as a lag's column holds it."""
+        return self.size, _RESTS + self.unit if self.rests else self.unit
 
     def distances(self, times: Floats) -> Floats:
         """How many steps, whole or not, lie between each time and the next."""
@@ -32,7 +48,7 @@ class TimeStep(NamedTuple):
         return info.kind == {"": "number", "level": "text"}.get(self.unit, "date") or info.kind == "boolean"
 
     def __str__(self) -> str:
-        size, unit = self
+        size, unit = self.size, self.unit
         if unit == "day" and size < 1:
             unit, size = ("hour", 24 * size) if size > 0.04 else ("second", 86_400 * size)
         is_whole = abs(size - round(size)) < 1e-3

@@ -10,7 +10,7 @@ from linewise.core.read_options import DATE_ORDERS
 # A two-digit year below this is in the 2000s.
 CENTURY_TURN = 40
 
-_EPOCH = datetime.date(1970, 1, 1).toordinal()
+EPOCH = datetime.date(1970, 1, 1).toordinal()
 _MONTH_NAMES = (
     "january januar jänner janvier enero gennaio janeiro januari",
     "february februar février febrero febbraio fevereiro februari",
@@ -25,7 +25,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember décembre diciembre dicembre dezembro",
 )
-_MONTHS = {
+MONTHS = {
     short: str(month)
     for month, names in enumerate(_MONTH_NAMES, 1)
     for name in names.split()
@@ -33,7 +33,7 @@ _MONTHS = {
     if short != "jui"
 }
 _CLOCK = re.compile(
-    r"(?:t|,? +|,? at )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
+    r"(?:t|,? +|,? at |(?<=[a-z]\d{4}):|(?<=[a-z]\d\d):)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d)(?::?(\d\d))?)?$",
     re.ASCII,
 )
@@ -43,6 +43,7 @@ _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월] ?(
 # With two digits for the month, since 1/2000 is a dilution.
 _MONTH_FIRST = re.compile(r"(0[1-9]|1[0-2])[-/]((?:19|20)\d\d)", re.ASCII)
 _YEAR_SPAN = re.compile(r"([12]\d{3})[-/](\d\d)", re.ASCII)
+_SAS_STAMP = re.compile(r"\d\d[a-z]{3}\d{2,4}:.*", re.ASCII)
 _DAY, _NAME, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<m>[a-zà-û]+)", r"(?P<y>[0-9]{4})"
 _ANY_YEAR, _GAP = r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?: de |[-/., ]{1,2})"
 _NAMED = (
@@ -69,7 +70,7 @@ class WrittenDate(NamedTuple):
             return None
         century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_TURN else 1900
         try:
-            days = datetime.date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
+            days = datetime.date(century + int(year), int(month), int(day)).toordinal() - EPOCH
         except ValueError:
             return None
         minutes, seconds, zone = self.time
@@ -105,8 +106,8 @@ def written_date(cell: str) -> WrittenDate | None:
     if match := _MONTH_FIRST.fullmatch(text):
         return WrittenDate((match[2], match[1], "1"), "ymd", time)
     for pattern in _NAMED:
-        if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
-            return WrittenDate((match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", time)
+        if (match := pattern.fullmatch(text)) and match["m"] in MONTHS:
+            return WrittenDate((match["y"], MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", time)
     return None
 
 
@@ -114,6 +115,11 @@ def is_date(cell: str) -> bool:
     """Whether a stripped cell is a date in some order of its parts."""
     written = written_date(cell)
     return written is not None and any(written.value(order) is not None for order in DATE_ORDERS)
+
+
+def may_be_label(cell: str) -> bool:
+    """Whether a date is spelled as the label of a period may be: as a month, or as SAS's stamp of its first moment."""
+    return any(pattern.fullmatch(cell.lower()) for pattern in (_YEAR_SPAN, _MONTH_FIRST, _NAMED[-1], _SAS_STAMP))
 
 
 def are_year_spans(cells: Collection[str]) -> bool:

@@ -12,12 +12,13 @@ from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.categories import word_reading
 from linewise.data.cells.conventions import Dialect, date_reading, in_hours, number_reading, time_reading
-from linewise.data.cells.dates import are_year_spans, is_date
+from linewise.data.cells.dates import are_year_spans, is_date, may_be_label
 from linewise.data.cells.identifiers import odd_levels
 from linewise.data.cells.missing import OBVIOUS, is_missing_mark, is_missing_value, read_as_missing
 from linewise.data.cells.numerals import is_censored, is_number, without_flag
+from linewise.data.cells.periods import period_length
 from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, as_real, quoted
-from linewise.data.cells.readings import Dates, Numbers, Reading, Words
+from linewise.data.cells.readings import Dates, Numbers, Periods, Reading, Words
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import DURATION, ColumnInfo
 
@@ -93,7 +94,7 @@ def judge(column: DistinctCells) -> Reading:
         return _identifier_reading(column, odd)
     stride = 1 + len(counts) // JUDGED_CELLS
     judged = dict(islice(counts.items(), 0, None, stride))
-    reading = _as_numbers(column, counts, judged) or _as_dates_or_times(column, list(counts), judged)
+    reading = _as_numbers(column, counts, judged) or _as_dates_or_times(column, counts, judged)
     if reading is None:
         return _figure_or_word_reading(column, len(counts), judged)
     if column.dialect.typed:
@@ -122,11 +123,21 @@ def _as_numbers(column: DistinctCells, counts: Counts, judged: Mapping[str, int]
     return reading.with_notice(Notice(text, discreet=f"In {name}, figures were read without their flags."))
 
 
-def _as_dates_or_times(column: DistinctCells, cells: list[str], judged: Mapping[str, int]) -> Reading | None:
+def _as_dates_or_times(column: DistinctCells, counts: Counts, judged: Mapping[str, int]) -> Reading | None:
     """The reading of a column that is mostly dates, or mostly times."""
-    name, options = column.name, column.options
+    name, options, cells = column.name, column.options, list(counts)
+    recur = sum(counts.values()) > len(cells)
     if _most(judged, list(filter(is_date, judged))) and not are_year_spans(cells):
-        return date_reading(name, cells, options)
+        dates = date_reading(name, cells, options)
+        like_levels = recur and all(map(may_be_label, judged))
+        return replace(dates, info=replace(dates.info, like_levels=True)) if like_levels else dates
+    # Periods that recur are categories, as in y ~ x + quarter. With one row each they would leave nothing to fit.
+    if not recur and len(cells) > 2 and (months := period_length(cells)) is not None:
+        text = (
+            f"No period in {name} recurs, so they were read as dates, each as its first day. For categories, write "
+            "factor() around the name."
+        )
+        return Periods(options, notices=(Notice(text, assumption=True),), months=months)
     times = list(filter(written_time, judged))
     are_many = len(cells) > MOST_FIGURE_LEVELS
     may_be_dilutions = len(cells) > 1 and not (are_many or options.times or options.usual)
@@ -156,6 +167,8 @@ def _is_dilution(cell: str) -> bool:
 
 def _figure_or_word_reading(column: DistinctCells, distinct: int, judged: Mapping[str, int]) -> Words:
     """Words, unless they are too many figures to be categories."""
+    if period_length(judged) is not None:
+        return word_reading(column.name, column.counts, column.options)
     figures = [cell for cell in judged if _FIGURE.fullmatch(cell) or without_flag(cell)]
     example = next((cell for cell in figures if not is_number(cell)), "")
     ways = (DROP_FLAGS,) if _differ_in_flags_alone(figures) and not column.options.flags else ()

@@ -19,6 +19,7 @@ from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.dates import written_date
 from linewise.data.cells.missing import is_missing_value
 from linewise.data.cells.numerals import OTHER_MARK, WrittenNumber, is_censored, without_flag, written_number
+from linewise.data.cells.periods import written_period
 from linewise.data.cells.problems import (
     DATE_WAYS,
     DECIMAL_WAYS,
@@ -219,6 +220,23 @@ class Dates(NumericReading):
         fault = "does not give day and month in the order of" if ways else "is not a date, unlike"
         reason = f"which {fault} the column's other values. Correct the cell."
         return CellProblem(cell, reason, [*ways, as_missing(self.options, cell.strip())], mixed=not ways)
+
+
+@dataclass(frozen=True)
+class Periods(Dates):
+    """Periods of so many ``months``, such as 2020Q1, as their first days."""
+
+    months: int = 1
+
+    def value(self, cell: str) -> float | None:
+        """Days since 1970."""
+        period = written_period(cell)
+        return period.start if period and period.months == self.months else None
+
+    def problem(self, cell: str) -> CellProblem:
+        """Why a cell is no such period."""
+        reason = "which is not a period like the column's other values. Correct the cell."
+        return CellProblem(cell, reason, [as_missing(self.options, cell.strip())], mixed=True)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from linewise.core.names import find_columns, folded
 from linewise.core.numbers import exact
 from linewise.core.read_options import CellValues, ReadOptions, make_read_options, normalised
 from linewise.data.cells.judging import MOST_DISTINCT
+from linewise.data.cells.periods import period_start
 from linewise.data.cells.problems import DECIMAL_WAYS
 from linewise.data.cells.readings import tidied
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing, zone_shift
@@ -33,6 +34,7 @@ from linewise.inference.prediction.new_groups import NewGroups
 from linewise.inference.prediction.spellings import Spelling
 from linewise.passes.group_coding import GroupCoding
 from linewise.passes.lags import Series, with_lags
+from linewise.passes.ordering import with_periods
 from linewise.passes.time_steps import TimeStep
 
 # The options that say where a table lies in its file, and how the file is written.
@@ -73,12 +75,13 @@ class Translation:
             return column
         if isinstance(column, Labels):
             codes = _joined_codes(name, learnt, new)
-            values = (np.nan if learnt.kind == "date" else codes.get(level, _number(level)) for level in column.levels)
+            is_date = learnt.kind == "date"
+            values = (period_start(level) if is_date else codes.get(level, _number(level)) for level in column.levels)
             numbers = column.mapped(values, np.nan, np.float64)
             unknown = np.isnan(numbers) & ~is_missing(column)
             if unknown.any():
                 at = int(unknown.argmax())
-                wanted = "a date such as 2026-03-01" if learnt.kind == "date" else "a number"
+                wanted = "a date such as 2026-03-01" if is_date else "a number"
                 raise RowError(
                     f"{name} is {column.levels[column.codes[at]]!r} in {{row}}, and the model needs {wanted}.",
                     int(chunk.rows[at]),
@@ -287,11 +290,13 @@ def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str], wr
         raise DataError(
             f"{lags[0]} must be given as a column, or be worked out from a series. {error.message}"
         ) from None
-    step = next((TimeStep(*info.step) for info in fit.design.info.values() if info.step), None)
+    step = next((TimeStep.restored(*info.step) for info in fit.design.info.values() if info.step), None)
     series = Series(found.get(spec.time_column or ""), [found[name] for name in within], announced=True, step=step)
     stored = stored_columns([*names, *found.values()], source.columns)
     labels = {*stored_columns(labels, source.columns), *series.within}
-    return with_lags(source, source.scan(stored, labels, stored_columns(written, source.columns)), lags, series)
+    written = stored_columns([*written, *filter(None, [series.order])], source.columns)
+    scan = with_periods(source.scan(stored, labels, written), series.order, as_labels=series.order in labels)
+    return with_lags(source, scan, lags, series)
 
 
 def _read_names(needed: Sequence[str], source: Source) -> list[str]:
