@@ -111,3 +111,67 @@ def test_categories_that_were_sorted_as_text_give_no_wrong_order(rng):
     same_fit(lw.fit("y ~ x", rows.astype({"t": "category"}), **options), lw.fit("y ~ x", clean, **options))
     with pytest.raises(lw.DataError, match="list '2015m12' before '2015m2'"):
         lw.fit("y ~ x", rows.assign(t=pd.Categorical(rows.t, ordered=True)), **options)
+
+
+@pytest.mark.parametrize("firms", ["a", "abc"])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_condition_takes_a_period_as_the_table_spells_it(spelling, firms, rng):
+    clean = table(SPELLINGS[spelling], rng, firms)
+    time = SPELLINGS[spelling][12]
+    rows, own, day = spelled(clean, spelling), spelling.format(time), f"{time:%Y-%m-%d}"
+    for options in ({}, {"order": "t"}):
+        for mark in ("<", "<=", ">", ">=", "!="):
+            wanted = lw.fit("y ~ x", clean, where=f't {mark} "{day}"', **options)
+            same_fit(lw.fit("y ~ x", rows, where=f't {mark} "{own}"', **options), wanted)
+        wanted = lw.fit("y ~ x", clean[clean.t < time], **options)
+        same_fit(lw.fit("y ~ x", rows, where={"t": sorted({*rows.t[clean.t < time]})}, **options), wanted)
+
+
+@pytest.mark.parametrize(("period", "days"), [("2020Q4", 92), ("2020H1", 182), ("2020M02", 29), ("2020-W53", 7)])
+def test_a_period_stands_for_all_its_days(period, days, rng):
+    rows = table(pd.date_range("2019-12-01", periods=500), rng)
+    assert lw.fit("y ~ x", rows, where=f't == "{period}"').stats.n == days
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("firms", ["a", "abc"])
+@pytest.mark.parametrize("terms", ['I(t >= "2018Q1") + I(t == "Q2 2016")', "I(t == start)", "I(t >= start)"])
+def test_periods_are_compared_in_terms_and_new_rows(terms, firms, rng, tmp_path):
+    clean = table(QUARTERS, rng, firms).assign(start=QUARTERS[15])
+    rows = spelled(clean, "Q{0.quarter} {0.year}").assign(start="Q4 2018")
+    model, wanted = (lw.fit(f"y ~ x + {terms}", data) for data in (rows, clean))
+    same_fit(model, wanted)
+    model.report(tmp_path / "report.md")
+    model.save(tmp_path / "model.json")
+    for part in (slice(1), slice(4), slice(None)):
+        close(lw.load(tmp_path / "model.json").predict(rows[part])["fit"], wanted.predict(clean[part])["fit"])
+
+
+@pytest.mark.parametrize("where", ['t >= "2018Q1"', "t >= start", "t == day"])
+def test_a_word_among_periods_is_neither_early_nor_late(where, rng):
+    rows = spelled(table(QUARTERS, rng, "abc"), "{0.year}Q{0.quarter}").assign(start="2018Q1", day=QUARTERS[12])
+    with pytest.raises(lw.DataError, match="text"):
+        lw.fit("y ~ x", rows.replace({"t": {"2019Q1": "later"}}), where=where)
+
+
+def test_a_period_recurs_under_another_spelling(rng):
+    rows = spelled(table(QUARTERS, rng, "ab"), "{0.year}Q{0.quarter}")
+    with pytest.raises(lw.DataError, match="read as categories"):
+        lw.fit("y ~ x + t", rows.assign(t=rows.t.where(rows.firm == "a", rows.t.str.replace("Q", "-Q"))))
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_report_shows_rows_in_the_order_of_their_labels(listed, rng, tmp_path):
+    rows = spelled(table(QUARTERS, rng, "abcde").sort_values("t"), "Q{0.quarter} {0.year}")
+    if listed:
+        rows = rows.assign(t=pd.Categorical(rows.t, rows.t.unique(), ordered=True))
+    lw.fit("y ~ x | firm + t", rows, order="t").report(tmp_path / "report.html")
+    assert "Residuals in order" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("mark", ["==", ">="])
+def test_new_dates_for_periods_that_were_fitted_as_text_are_refused(mark, rng):
+    clean = table(QUARTERS, rng, "abc")
+    model = lw.fit(f'y ~ I(t {mark} "2018Q1")', spelled(clean, "{0.year}Q{0.quarter}"))
+    with pytest.raises(lw.DataError, match="fitted to text in t"):
+        model.predict(clean)

@@ -6,6 +6,7 @@ import pytest
 from support import said
 
 import linewise as lw
+from linewise.passes import differences
 
 DAYS = pd.bdate_range("2024-01-01", periods=250)
 TRADED = DAYS.delete([10, 62, 63, 64, 65, 66, 200])
@@ -115,3 +116,31 @@ def test_the_last_series_of_a_long_table_may_show_a_day_to_be_no_holiday(rng):
     data, options = pd.concat(firms), {"order": "t", "cluster": "firm"}
     for model in (lw.fit("y ~ lag(x)", data, **options), lw.fit("y ~ x", data, difference=True, **options)):
         assert model.stats.n == len(data) - 70 - 3 * 69
+
+
+LOST = {
+    "a day in seven": (DAYS.delete(range(3, 249, 7)), 36),
+    "one outage": (HOURS[:30].delete(range(10, 20)), 1),
+}
+
+
+@pytest.mark.parametrize(("times", "gaps"), LOST.values(), ids=LOST)
+def test_holes_that_no_calendar_explains_are_gaps(times, gaps, rng):
+    data = series(times, rng)
+    for model in (lw.fit("y ~ lag(x)", data, order="t"), lw.fit("y ~ x", data, order="t", difference=True)):
+        assert model.stats.n == len(data) - 1 - gaps
+
+
+def test_a_week_of_four_days_has_no_gaps(rng):
+    data = series(DAYS[DAYS.day_of_week < 4], rng)
+    assert lw.fit("y ~ lag(x)", data, order="t").stats.n == len(data) - 1
+
+
+def test_the_step_of_a_long_panel_is_learnt_from_its_first_rows_alone(rng, monkeypatch):
+    lengths, learn = [], differences.series_step
+    monkeypatch.setattr(
+        differences, "series_step", lambda times, *rest: lengths.append(len(times)) or learn(times, *rest)
+    )
+    data = pd.concat(series(TRADED, rng).assign(firm=firm) for firm in range(70))
+    assert lw.fit("y ~ x", data, order="t", cluster="firm", difference=True).stats.n == len(data) - 70
+    assert max(lengths) < len(data)

@@ -176,8 +176,9 @@ class Evaluator:
         texts = [column for column in stored if isinstance(column, Labels)]
         if len(texts) == 2 and mark in ("==", "!="):
             return truth(same_labels(*texts) == (mark == "=="), *texts)
-        if len(stored) == 2 and not texts:
-            return against_column((str(left), str(right)), np.asarray(stored[0]), mark, np.asarray(stored[1]))
+        is_coded = any(self.info[side.name].codes for side in (left, right) if isinstance(side, Name))
+        if len(stored) == 2 and not (texts and is_coded):
+            return against_column((str(left), str(right)), stored[0], mark, stored[1])
         first, second = self.floats(left), self.floats(right)
         return truth(COMPARISONS[mark](first, second), first, second)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats, Mask
+from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError
 from linewise.core.words import listed
-from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
-from linewise.design.matching import is_past_floats, matching_level, number_meant, period_of, rows_among
+from linewise.data.chunk import DATE, Column, ColumnInfo, Labels, as_written, is_missing
+from linewise.design.matching import is_past_floats, matching_level, number_meant, period_of, period_starts, rows_among
 from linewise.formula.syntax import (
     TRUTHS,
     Chain,
@@ -90,6 +90,9 @@ def against_values(
         wanted = [_stored(value, column, info) for value in values]
         return truth(rows_among(columns, name, wanted, info)[0] != (mark == "!="), column)
     value = values[0]
+    is_timed = isinstance(value, str) and period_of(value) and not (info.codes or (info.levels and info.ordered))
+    if isinstance(column, Labels) and is_timed and (starts := period_starts(column)) is not None:
+        return against_values({name: starts}, name, DATE, mark, values)
     if isinstance(column, Labels):
         places = _places(name, info, value)
         column = column.looked_up(places, np.nan, np.float64)
@@ -114,13 +117,21 @@ def against_values(
     return truth(COMPARISONS[mark](column, float(value)), column)
 
 
-def against_column(names: Sequence[str], first: Array, mark: str, second: Array) -> Floats:
-    """Two columns of numbers compared as they are stored, so that integers keep their last digits."""
+def against_column(names: Sequence[str], left: Column, mark: str, right: Column) -> Floats:
+    """Two columns compared as they are stored, so that integers keep their last digits. Text must name periods."""
+    first, second = (period_starts(side) if isinstance(side, Labels) else side for side in (left, right))
+    if first is None or second is None:
+        raise not_comparable(f" {mark} ".join(names))
     if "f" in (first.dtype.kind, second.dtype.kind):
         tied = np.abs(np.where(first == second, first, 0), dtype=np.float64)
         if ((tied >= 2**53) & (tied <= 2**64)).any():
             raise _too_close(f"{listed(names)} are read as numbers that cannot tell values of 16 digits or more apart")
     return truth(COMPARISONS[mark](first, second), first, second)
+
+
+def not_comparable(comparison: object) -> DataError:
+    """The error for text that is ranked, or set against something else than text."""
+    return DataError(f"{comparison} cannot be computed: text can only be the same as other text, or not. Use == or !=.")
 
 
 def _too_close(cause: str) -> DataError:

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Array, Mask
+from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.dates import days
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.numbers import exact
+from linewise.data.cells.dates import is_sas_stamp, written_date
+from linewise.data.cells.periods import period_start, written_period
 from linewise.data.cells.readings import tidied
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
@@ -134,8 +136,18 @@ def _periods(in_utc: Array, written: Array, values: Sequence[Any]) -> tuple[Mask
     return hits, met
 
 
+def period_starts(labels: Labels) -> Floats | None:
+    """The first day of each row's period; None if some row has other text."""
+    starts = labels.mapped(map(period_start, labels.levels), np.nan, np.float64)
+    return starts if np.array_equal(np.isnan(starts), is_missing(labels)) else None
+
+
 def period_of(text: str) -> tuple[float, float, bool] | None:
     """The days at which a date's period and the next one start, and whether it has a zone."""
+    if period := written_period(text):
+        return period.start, period.end, False
+    if is_sas_stamp(text) and (stamp := written_date(text)) and (moment := stamp.value("ymd")) is not None:
+        return moment, moment + 1 / 86_400, False
     zone = np.timedelta64(0, "m")
     if zoned := _ZONED.fullmatch(text):
         text, hours, minutes = zoned.groups("0")

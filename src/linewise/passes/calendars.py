@@ -33,7 +33,7 @@ class TimeColumn:
     def times(self, rows: Chunk) -> Floats:
         """Each row's time. A row with none has no neighbour, so any number may stand for it."""
         key = as_written(rows.columns, self.name) if self.reading == "clocks" else order_key(self.name, self.info, rows)
-        times = np.nan_to_num(key.astype(np.float64), posinf=0, neginf=0)
+        times = np.where(np.isfinite(key), key, 0).astype(np.float64, copy=False)
         return np.nan_to_num(unpacked_days(times)) if self.reading == "packed" else times
 
     def on_calendar(self, rows: Chunk, neighbours: Mask, step: TimeStep | None = None) -> "TimeColumn":
@@ -75,8 +75,12 @@ class Calendar:
         if self.open_days is None:
             return self._steps_alone(times)
         clock = np.cumsum(np.append(0, self._steps_alone(self.open_days)))
-        places = np.searchsorted(self.open_days, times, side="right") - 1
-        return np.maximum(1, np.diff(clock[places]))
+        # Most times follow on the next day, and need no search.
+        steps = np.ones(max(0, len(times) - 1))
+        far = np.flatnonzero(np.diff(np.floor(times / _day(self.step))) > 1)
+        before, after = (clock[np.searchsorted(self.open_days, times[at], side="right") - 1] for at in (far, far + 1))
+        steps[far] = np.maximum(1, after - before)
+        return steps
 
     def closures(self, times: Floats, neighbours: Mask) -> int:
         """How many stretches with no row count as one step. One that several series share counts once."""
@@ -84,6 +88,12 @@ class Calendar:
             return 0
         spanned = neighbours & (self.steps(times) == 1) & (self.step.distances(times) > self.longest)
         return len(np.unique(times[1:][spanned]))
+
+    def shared(self, times: Floats) -> "Calendar":
+        """The calendar of several series that have these times between them."""
+        day = _day(self.step)
+        is_daily = self.step.rests and abs(self.step.size / day - 1) < 0.1
+        return replace(self, open_days=np.unique(np.floor(times / day)) * day) if is_daily else self
 
     def _steps_alone(self, times: Floats) -> Floats:
         distances = self.step.distances(times)
@@ -110,17 +120,15 @@ def calendar_of(times: Floats, neighbours: Mask, step: TimeStep) -> Calendar:
     if not step.rests or 3 * (step.distances(times)[neighbours] < 1.5).sum() < neighbours.sum():
         longest = longest_step(times, neighbours, step)
         return Calendar(step._replace(rests=False), longest or 1.5, longest is not None)
-    calendar, day = Calendar(step, 1.75), _day(step)
-    if abs(step.size / day - 1) < 0.1 and not neighbours.all():
-        return replace(calendar, open_days=np.unique(np.floor(times / day)) * day)
-    if step.size / day < SHORTEST_NIGHT:
+    calendar = Calendar(step, 1.75)
+    if step.size / _day(step) < SHORTEST_NIGHT:
         paused = neighbours & (step.distances(times) > calendar.longest)
         minutes, counts = np.unique(_minutes(times[:-1][paused]), return_counts=True)
         days = 1 + (np.diff(np.floor(times)) != 0).sum()
         breaks = tuple(minutes[(counts > 1) & (4 * counts >= days)])
         by_day = neighbours & (np.diff(times) <= SHORTEST_NIGHT)
         return replace(calendar, breaks=breaks, is_even=longest_step(times, by_day, step) is not None)
-    return calendar
+    return calendar if neighbours.all() else calendar.shared(times)
 
 
 def closure_notice(subject: str, count: int, order: str, step: TimeStep, among: str = "") -> Notice:

@@ -8,7 +8,7 @@ from linewise.core.errors import DataError
 from linewise.core.words import listed, nearest
 from linewise.data.chunk import NUMBER, Chunk, ColumnInfo
 from linewise.data.source import Scan
-from linewise.design.conditions import as_number, literals, sides
+from linewise.design.conditions import as_number, literals, not_comparable, sides
 from linewise.design.matching import period_of, rows_among
 from linewise.formula.syntax import Chain, Literal, Name, Node, Number, Text, is_comparison, walk
 from linewise.formula.tokens import EQUALITIES
@@ -24,9 +24,7 @@ def require_comparable(nodes: Sequence[Node], scan: Scan, whole: bool) -> None:
         left, mark, right = sides(part)
         info, values = _info(left, scan.info), literals(right)
         if values is None:
-            _require_alike(
-                part, mark, info, _info(right, scan.info), isinstance(left, Name) and isinstance(right, Name)
-            )
+            _require_alike(part, info, _info(right, scan.info), isinstance(left, Name) and isinstance(right, Name))
         elif info.kind == "number":
             for value in values:
                 as_number(str(left), value, info)
@@ -50,13 +48,13 @@ def _info(node: Node, info: Mapping[str, ColumnInfo]) -> ColumnInfo:
     return info[node.name] if isinstance(node, Name) else NUMBER
 
 
-def _require_alike(comparison: Node, mark: str, left: ColumnInfo, right: ColumnInfo, are_columns: bool) -> None:
+def _require_alike(comparison: Node, left: ColumnInfo, right: ColumnInfo, are_columns: bool) -> None:
     words = [info.kind == "text" and not info.codes for info in (left, right)]
-    if any(words) and not (all(words) and mark in _MATCHES):
-        raise DataError(
-            f"{comparison} cannot be computed: text can only be the same as other text, or not. Use == or !=."
-        )
-    if are_columns and (left.kind == "date") != (right.kind == "date"):
+    # Beside text or dates, text may name periods, which its rows will show.
+    may_be_times = all(is_word or info.kind == "date" for is_word, info in zip(words, (left, right), strict=True))
+    if any(words) and not may_be_times:
+        raise not_comparable(comparison)
+    if are_columns and not any(words) and (left.kind == "date") != (right.kind == "date"):
         raise DataError(f'{comparison} compares a date with a number. Write a date in quotes, as "2026-03-01".')
 
 

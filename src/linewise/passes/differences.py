@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Mask
+from linewise.core.arrays import Floats, Mask
 from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, codes_or_values, concatenate, is_missing, zone_shift
 from linewise.data.source import Scan
@@ -64,14 +64,14 @@ class Differences:
         return chunk.take(earlier + 1), chunk.take(earlier)
 
 
-def differences_of(scan: Scan, screen: Screen, spec: FitSpec, most: int | None = _HEAD) -> Differences:
-    """How the rows of a sorted scan pair up, judged by at ``most`` so many of the first.
+def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
+    """How the rows of a sorted scan pair up.
 
     Evenly spaced times show their own gaps. Among others a row that ``where`` leaves out for its time is a gap,
     while a rule on other columns picks one series out of several.
     """
     order = spec.time_column
-    selected, head = _surveyed(scan, screen, spec, most)
+    selected, head = _surveyed(scan, screen, spec)
     if order is None:
         return selected
     column = TimeColumn(order, screen.info[order])
@@ -81,35 +81,40 @@ def differences_of(scan: Scan, screen: Screen, spec: FitSpec, most: int | None =
     column = column.on_calendar(head, neighbours)
     times = column.times(head)
     step = series_step(times, neighbours, column.counted_as)
-    if step and step.rests and spec.cluster is not None and len(head) == most:
-        # Any series may show that a day was no holiday. They are all in memory.
-        return differences_of(scan, screen, spec, None)
     calendar = None if step is None else calendar_of(times, neighbours, step)
     if column.counted_as.kind == "number" and are_packed_dates(times):
         text = f"The values of {order} look like dates written as numbers, so gaps are not seen. For that, give dates."
     elif calendar is None or not calendar.is_even:
         text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
     elif calendar.step.rests:
-        wider, rows = _with_other_times(scan, screen, spec, most) or (selected, head)
+        if spec.cluster is not None and len(head) == _HEAD:
+            # Any series may show that a day was no holiday.
+            calendar = calendar.shared(scan.reduce(partial(_distinct_times, screen, column), np.union1d))
+        wider, rows = _with_other_times(scan, screen, spec) or (selected, head)
         chosen = np.isin(rows.row_numbers, head.row_numbers)
         paired = _same_as_previous(rows, spec.cluster) & chosen[1:] & chosen[:-1]
         if closures := calendar.closures(column.times(rows), paired):
-            among = "" if len(rows) != most else f" in its first {_HEAD:,} rows"
+            among = "" if len(rows) < _HEAD else f" in its first {_HEAD:,} rows"
             wider = replace(wider, notices=(closure_notice("Changes", closures, order, calendar.step, among),))
         return _with_gaps(wider, column, calendar, head, neighbours)
     else:
         return _with_gaps(selected, column, calendar, head, neighbours)
-    return replace((_with_other_times(scan, screen, spec, most) or (selected, head))[0], notices=(Notice(text),))
+    return replace((_with_other_times(scan, screen, spec) or (selected, head))[0], notices=(Notice(text),))
 
 
-def _with_other_times(scan: Scan, screen: Screen, spec: FitSpec, most: int | None) -> tuple[Differences, Chunk] | None:
+def _distinct_times(series: Screen, column: TimeColumn, chunk: Chunk) -> Floats:
+    rows = series.selection(chunk)
+    return np.unique(column.times(rows)[~is_missing(rows.columns[column.name])])
+
+
+def _with_other_times(scan: Scan, screen: Screen, spec: FitSpec) -> tuple[Differences, Chunk] | None:
     """The survey that keeps the rows which ``where`` leaves out for their time; None if it has no such rule."""
     order, rules = spec.time_column, [] if screen.condition is None else _conjuncts(screen.condition)
     if order not in (*screen.where, *columns_in(*rules)):
         return None
     where = {name: values for name, values in screen.where.items() if name != order}
     condition = all_of([rule for rule in rules if order not in columns_in(rule)])
-    return _surveyed(scan, replace(screen, where=where, condition=condition), spec, most)
+    return _surveyed(scan, replace(screen, where=where, condition=condition), spec)
 
 
 def _with_gaps(
@@ -134,9 +139,9 @@ def _conjuncts(condition: Node) -> list[Node]:
     return [condition]
 
 
-def _surveyed(scan: Scan, series: Screen, spec: FitSpec, most: int | None) -> tuple[Differences, Chunk]:
+def _surveyed(scan: Scan, series: Screen, spec: FitSpec) -> tuple[Differences, Chunk]:
     """One pass for the row that precedes each chunk, and for the first rows that have a time."""
-    ends, head = scan.reduce(partial(_ends, series, spec.time_column, spec.cluster, most), partial(_merged, most))
+    ends, head = scan.reduce(partial(_ends, series, spec.time_column, spec.cluster), _merged)
     previous, last = {}, None
     for first_row, end in ends:
         if last is not None:
@@ -145,18 +150,18 @@ def _surveyed(scan: Scan, series: Screen, spec: FitSpec, most: int | None) -> tu
     return Differences(previous, spec.time_column, spec.cluster, series), head
 
 
-def _ends(series: Screen, order: str | None, cluster: str | None, most: int | None, chunk: Chunk) -> _Ends:
+def _ends(series: Screen, order: str | None, cluster: str | None, chunk: Chunk) -> _Ends:
     rows = series.selection(chunk)
     names = (order, cluster, order and zone_shift(order))
     keys = Chunk(rows.rows, {name: column for name, column in rows.columns.items() if name in names})
     # Indexing copies, so that the whole chunk is not kept alive.
-    timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:most]
+    timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:_HEAD]
     last = rows.take(np.arange(len(rows))[-1:])
     return [(int(chunk.rows[0]), last)] if len(chunk) else [], keys.take(timed)
 
 
-def _merged(most: int | None, first: _Ends, second: _Ends) -> _Ends:
-    head = first[1] if len(first[1]) == most else concatenate([first[1], second[1]]).take(slice(most))
+def _merged(first: _Ends, second: _Ends) -> _Ends:
+    head = first[1] if len(first[1]) == _HEAD else concatenate([first[1], second[1]]).take(slice(_HEAD))
     return first[0] + second[0], head
 
 

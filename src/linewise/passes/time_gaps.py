@@ -46,14 +46,18 @@ def unpacked_days(times: Floats) -> Floats:
 
 def has_closures(times: Floats, neighbours: Mask, step: TimeStep) -> bool:
     """Whether a series rests on some days of the week or at night, and so may on holidays too."""
-    if step.unit == "working day":
-        return True
     distinct = np.unique(times)
+    if step.unit == "working day":
+        # No calendar has holidays that often: rows were lost.
+        holes = (step.distances(distinct) > 1).sum()
+        return bool(holes <= 3 + len(distinct) / 10) or _skipped_weekdays(distinct) > 2
     if step.unit == "day" and step.size < 6 and np.diff(times)[neighbours].max() > 1 / 3:
         clock = np.sort(distinct % 1)
         night = np.diff(clock, append=clock[0] + 1).max()
         skips = np.ptp(distinct) >= 14 and _skipped_weekdays(distinct) > 0
-        return bool(skips) or (step.size < 1 / 3 and night > max(2 * step.size, SHORTEST_NIGHT))
+        # A night that comes only once may be an outage.
+        shortest = max(2 * step.size, SHORTEST_NIGHT)
+        return bool(skips or (step.size < 1 / 3 and night > shortest and (np.diff(distinct) > shortest).sum() > 1))
     if step.unit or step.size not in (1, 86_400):
         return False
     # Plain numbers may count days or their seconds, which takes some weeks to show.

@@ -117,6 +117,11 @@ def is_date(cell: str) -> bool:
     return written is not None and any(written.value(order) is not None for order in DATE_ORDERS)
 
 
+def is_sas_stamp(cell: str) -> bool:
+    """Whether a cell has the outline of 05JAN2024:08:30:00."""
+    return _SAS_STAMP.fullmatch(cell.lower()) is not None
+
+
 def may_be_label(cell: str) -> bool:
     """Whether a date is spelled as the label of a period may be: as a month, or as SAS's stamp of its first moment."""
     return any(pattern.fullmatch(cell.lower()) for pattern in (_YEAR_SPAN, _MONTH_FIRST, _NAMED[-1], _SAS_STAMP))

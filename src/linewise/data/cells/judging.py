@@ -16,7 +16,7 @@ from linewise.data.cells.dates import are_year_spans, is_date, may_be_label
 from linewise.data.cells.identifiers import odd_levels
 from linewise.data.cells.missing import OBVIOUS, is_missing_mark, is_missing_value, read_as_missing
 from linewise.data.cells.numerals import is_censored, is_number, without_flag
-from linewise.data.cells.periods import period_length
+from linewise.data.cells.periods import period_length, period_start
 from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, as_real, quoted
 from linewise.data.cells.readings import Dates, Numbers, Periods, Reading, Words
 from linewise.data.cells.times import written_time
@@ -132,7 +132,8 @@ def _as_dates_or_times(column: DistinctCells, counts: Counts, judged: Mapping[st
         like_levels = recur and all(map(may_be_label, judged))
         return replace(dates, info=replace(dates.info, like_levels=True)) if like_levels else dates
     # Periods that recur are categories, as in y ~ x + quarter. With one row each they would leave nothing to fit.
-    if not recur and len(cells) > 2 and (months := period_length(cells)) is not None:
+    months = None if recur else period_length(cells)
+    if months is not None and 2 < len(cells) == len(set(map(period_start, cells))):
         text = (
             f"No period in {name} recurs, so they were read as dates, each as its first day. For categories, write "
             "factor() around the name."

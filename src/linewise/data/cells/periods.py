@@ -31,6 +31,15 @@ class Period(NamedTuple):
     start: float
     months: int
 
+    @property
+    def end(self) -> float:
+        """The first day of the next period."""
+        if not self.months:
+            return self.start + 7
+        first = datetime.date.fromordinal(EPOCH + int(self.start))
+        years, month = divmod(first.month - 1 + self.months, 12)
+        return float(datetime.date(first.year + years, month + 1, 1).toordinal() - EPOCH)
+
 
 def written_period(cell: str) -> Period | None:
     """The period that a stripped cell names.

@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
-from linewise.data.chunk import Chunk
+from linewise.data.chunk import Chunk, Labels
 from linewise.data.sample import row_hash
 from linewise.describe.effects.covariates import Quantity
 from linewise.design.design import Design
@@ -15,6 +15,7 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.influence import row_influence
 from linewise.inference.result import Result, inference_of
+from linewise.passes.ordering import order_key
 
 MOST_ROWS = 100_000
 # How many rows are kept at each extreme.
@@ -104,9 +105,14 @@ def quantity_values(design: Design, quantity: Quantity, view: FittedRows) -> Flo
 
 
 def order_values(shown: ShownRows) -> Floats:
-    """What puts the rows in order: the ``order`` column, or else their numbers."""
-    order = shown.fit.spec.time_column
-    return np.asarray(shown.numbers if order is None else shown.view.rows.chunk.columns[order], dtype=np.float64)
+    """What puts the rows in order: the ``order`` column, the ranks of its labels, or else the rows' numbers."""
+    order, chunk = shown.fit.spec.time_column, shown.view.rows.chunk
+    if order is None:
+        return shown.numbers.astype(np.float64)
+    key = order_key(order, shown.fit.design.info[order], chunk)
+    if isinstance(chunk.columns[order], Labels):
+        key = np.unique(key, return_inverse=True)[1] + 1
+    return np.asarray(key, dtype=np.float64)
 
 
 def highest_scores(scores: Floats, most: int = 3) -> Ints:

@@ -321,6 +321,9 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     else:
         scan = source.scan(list(dict.fromkeys(names.values())), labels, written)
     info = {name: scan.info[column] for name, column in names.items()}
+    for name in compared_columns(*design.formula.predicting_variables):
+        if name in info and (design.info[name].kind, info[name].kind) == ("text", "date"):
+            raise DataError(f"The model was fitted to text in {name}, and the new rows have dates. Spell them alike.")
     # Numbers and dates that come as such are matched by their values.
     spelt = [name for name in names if name in categories and _are_spelt(design.info[name], info[name])]
     usual, codings = {**fit.settled, **scan.settled}, _codings(fit)
