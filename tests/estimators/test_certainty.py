@@ -241,3 +241,43 @@ def test_tiny_amounts_are_not_separation_under_absorbed_effects(unit):
 def test_validation_says_why_it_skips_a_level_with_no_events():
     text = str(lw.fit("yes ~ g + x", without_events("yes"), family="binomial").validate())
     assert "always has the same outcome" in " ".join(text.split())
+
+
+@pytest.mark.parametrize(("small", "written"), [("x | firm", "x + C(firm)"), ("x", "x")])
+def test_a_level_with_no_events_is_tested_beside_absorbed_effects(small, written):
+    frame = without_events("count")
+    models = (lw.fit(f"count ~ {terms}", frame, family="poisson") for terms in (small, "g + x | firm"))
+    inner = smf.glm(f"count ~ {written}", frame, family=sm.families.Poisson()).fit(tol=1e-13)
+    outer = smf.glm("count ~ g + x + C(firm)", frame[frame.g != "c"], family=sm.families.Poisson()).fit(tol=1e-13)
+    assert f" {inner.deviance - outer.deviance:.2f} " in str(lw.compare(*models))
+
+
+def test_robust_errors_compare_models_that_spell_one_level_with_no_events_in_two_ways():
+    frame = without_events("count").assign(marked=lambda d: 1 * (d.g == "c"))
+    small, large = (lw.fit(f"count ~ {term} + x", frame, family="poisson", se="hc0") for term in ("marked", "g"))
+    rest = smf.glm("count ~ g + x", frame[frame.g != "c"], family=sm.families.Poisson()).fit(tol=1e-13, cov_type="HC0")
+    text = str(lw.compare(small, large))
+    assert "no test" not in text and f" {rest.pvalues['g[T.b]']:.3f}" in text
+
+
+def test_the_degrees_of_freedom_of_a_quasi_fit_are_accounted_for():
+    frame = without_events("count")
+    model = lw.fit("count ~ g + x | firm", frame, family="quasipoisson")
+    rows, effects, idle = len(frame), frame.firm.nunique(), (frame.g == "c").sum() - 1
+    left = rows - effects - 3 - idle
+    assert f"= {rows} − {effects} − 3 − {idle} = {left}" in str(model.explain(teach=True))
+    assert f"leaving {left} degrees of freedom outside the levels" in " ".join(str(model).split())
+
+
+@pytest.mark.parametrize("outcomes", [[1, 1, 3, 3], [1, 3]])
+def test_an_exact_quasi_fit_is_loaded_with_the_same_degrees_of_freedom(outcomes, tmp_path):
+    frame = {"y": [*outcomes, 0, 0, 0], "g": [*("a" if y == 1 else "b" for y in outcomes), *"ccc"]}
+    model = lw.fit("y ~ g", frame, family="quasipoisson")
+    model.save(tmp_path / "m.json")
+    assert lw.load(tmp_path / "m.json").stats.df_residual == model.stats.df_residual
+
+
+def test_an_imputed_fit_is_not_sent_to_a_likelihood_ratio_that_it_lacks():
+    frame = without_events("yes").assign(x=lambda d: d.x.mask(d.index % 7 == 0))
+    with pytest.raises(lw.LinewiseError, match=r"infinite or aliased\.$"):
+        lw.fit("yes ~ g + x", frame, family="binomial", impute=3, seed=1).test("g[c] = 0")

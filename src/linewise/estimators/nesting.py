@@ -9,6 +9,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError, OptionError
+from linewise.design.design import uncertain
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.resolving import stored_columns
@@ -78,6 +79,14 @@ def _restriction(small: Fit, large: Fit, renamed: list[tuple[int, Ints]]) -> Res
     return Restriction(directions, directions @ shared[:, -1])
 
 
+def adds_certain_rows(small: Fit, large: Fit) -> bool:
+    """Whether the larger of two nested models has a level with no events, or only events, that the smaller lacks."""
+    if not (large.design.certain and small.design.certain):
+        return bool(large.design.certain)
+    inner, outer = (fit.data().reduce(lambda rows: int(uncertain(rows.unswept).sum()), add) for fit in (small, large))
+    return bool(outer < inner)
+
+
 def _paired_groups(small: Fit, large: Fit) -> list[tuple[int, Ints]]:
     """The groups of the factors that both models absorb, paired by row and not by label; nothing if they differ."""
     inner, outer = small.design.formula.absorbed, large.design.formula.absorbed
@@ -128,9 +137,9 @@ class _Smaller(NamedTuple):
         own, other = (0.0 if r.unswept.offset is None else r.unswept.offset for r in (rows, view.rows))
         codes = rows.absorption.codes(rows.chunk) if rows.absorption and self.written else []
         groups = [np.arange(count)[:, None] == code for count, code in zip(self.written, codes, strict=True)]
-        return np.vstack(
-            [self.fit.solution.coordinates(rows.block), *groups, np.broadcast_to(own - other, len(rows.chunk))]
-        )
+        # A row whose outcome is certain has no weight, and its huge offset would drown the others in rounding.
+        gaps = np.where(uncertain(view.rows.unswept), own - other, 0.0)
+        return np.vstack([self.fit.solution.coordinates(rows.block), *groups, gaps])
 
 
 class _Sums(NamedTuple):

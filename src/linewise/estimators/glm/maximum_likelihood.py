@@ -189,7 +189,7 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> F
 
 def with_idle_df(fit: Fit) -> Fit:
     """The fit with a dispersion that leaves out the rows of certain levels, whose residuals cannot be other than 0."""
-    if not (fit.design.certain and fit.has_dispersion):
+    if not (fit.design.certain and fit.has_dispersion) or fit.exact:
         return fit
     is_counted = fit.spec.weight_kind == "frequency"
 
@@ -197,7 +197,7 @@ def with_idle_df(fit: Fit) -> Fit:
         return weighted_sum(np.where(uncertain(rows.block), 0.0, 1.0), rows.block.weights if is_counted else None)
 
     idle = round(fit.data().reduce(certain_rows, add)) - fit.infinite
-    # Where the other rows leave no degree of freedom, the fit is exact and has no tests.
+    # Rounding may leave a trace of scatter where the other rows have no degree of freedom.
     return replace(fit, idle_df=max(0, min(idle, fit.df_residual - 1)))
 
 

@@ -39,9 +39,10 @@ def constraint_tests(result: Result, text: str) -> ConstraintTests:
     if (undetermined := np.isnan(combinations.values)).any():
         first = labels[undetermined.argmax()]
         if result.fit.design.certain:
+            instead = " Under classical errors, an ANOVA of type 2 can test a term with an infinite one."
             raise LinewiseError(
-                f"The data do not determine {first}, as it involves a coefficient that is infinite or aliased. Under "
-                "classical errors, an ANOVA of type 2 can test a term with an infinite one."
+                f"The data do not determine {first}, as it involves a coefficient that is infinite or aliased."
+                + ("" if result.fit.deviance is None else instead)
             )
         raise LinewiseError(
             f"The data do not determine {first}, as it involves aliased terms. Leave those out of the model."

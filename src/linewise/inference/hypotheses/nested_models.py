@@ -1,7 +1,7 @@
 """The test of a model against a special case of it."""
 
 from linewise.estimators.fit import Fit
-from linewise.estimators.nesting import NOT_NESTED, Restriction, restriction
+from linewise.estimators.nesting import NOT_NESTED, Restriction, adds_certain_rows, restriction
 from linewise.formula.terms import bends_in
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
@@ -27,7 +27,7 @@ def _nested_test(small: Fit, large: Result) -> JointTest | str:
         return NOT_NESTED
     if isinstance(found := restriction(small, fit), str):
         return found
-    if not large.model_based and fit.design.certain.keys() - small.design.certain.keys():
+    if not large.model_based and adds_certain_rows(small, fit):
         return "the larger adds an infinite coefficient, which only a likelihood ratio can test, under classical errors"
     if not fit.has_one_level:
         inner, outer = (own.deviance or own.sums_of_squares for own in (small, fit))

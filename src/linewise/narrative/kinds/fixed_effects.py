@@ -88,15 +88,16 @@ class FixedEffects(Feature):
         if fit.deviance is not None:
             how = "Each step of the fit is a weighted regression, from whose columns the groups' effects are taken out."
         effects = fit.absorbed_parameters + 1
+        costs = {"effects": effects, "slopes": fit.parameters - effects}
+        if fit.idle_df:
+            costs["df within levels with no events"] = fit.idle_df
+        working = " − ".join(f"{count:,}" for count in (fit.n, *costs.values()))
         return (
             Paragraph(
                 f"{how} The slopes among what is left are those of a model with an indicator for each group (the "
                 "Frisch-Waugh-Lovell theorem). Each effect that is not redundant costs a degree of freedom:"
             ),
-            Code(
-                f"df = n − effects − slopes = {fit.n:,} − {effects:,} − {fit.parameters - effects:,} = "
-                f"{fit.df_residual:,}"
-            ),
+            Code(f"df = n − {' − '.join(costs)} = {working} = {fit.df_residual:,}"),
         )
 
     def methods(self) -> Iterator[str]:
