@@ -208,7 +208,7 @@ RULES = {
     "possible_term": Rule("ok", {}, {"too_narrow": TOO_WIDE}, ("curve",)),
     "serial_within": Rule("minor", _INTERVALS, {"unsized": 1}, ("curve", "missing_term")),
     "spread_within": Rule("minor", _INTERVALS, follows=("curve",)),
-    "confounded": Rule("minor", {"shift": NOTABLE_SHIFT}),
+    "confounded": Rule("minor", {"shift": NOTABLE_SHIFT}, {"dropout_shift": NOTABLE_SHIFT}),
     "far_group": Rule("minor", {}, {"unsized": 1, **_DOUBTFUL_ROWS}),
 }
 

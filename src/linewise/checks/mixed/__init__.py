@@ -1,9 +1,10 @@
 """The checks of a mixed model, on the level of its rows and on that of its groups."""
 
+from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Evidence
 from linewise.checks.examination import CHECKS, Check
 from linewise.checks.mixed import groups, random_terms, rows
-from linewise.checks.thresholds import gravity
+from linewise.checks.thresholds import gravity, verdict
 from linewise.inference.mixed.group_sample import GroupSample
 from linewise.inference.result import Result
 
@@ -14,12 +15,18 @@ def mixed_checks(result: Result) -> dict[str, Check]:
     return {
         "linearity": lambda d: min(CHECKS["linearity"](d), groups.curve_between(d), key=gravity),
         "random_slopes": lambda d: random_terms.missing_slope(d, sample),
-        "independence": lambda d: _related(rows.serial(d, sample), random_terms.missing_groups(d)),
+        "independence": lambda d: _related(d, rows.serial(d, sample), random_terms.missing_groups(d)),
         "equal_variance": lambda d: rows.spread(d, sample),
-        "group_effects": groups.examine,
+        "group_effects": lambda d: groups.examine(d, sample),
     } | {name: CHECKS[name] for name in ("outliers", "normality", "collinearity")}
 
 
-def _related(serial: Evidence, missing: Evidence) -> Evidence:
-    """The graver. Missing groups that stand in blocks make neighbours alike, so they settle a doubt about those."""
-    return missing if missing.remedy and "unsized" in serial.sizes else min(serial, missing, key=gravity)
+def _related(diagnosis: Diagnosis, serial: Evidence, missing: Evidence) -> Evidence:
+    """Missing groups in blocks make neighbours alike, so they come first, unless a graver harm outlasts their refit."""
+    if missing.remedy is None:
+        return serial
+    if gravity(serial) < gravity(missing) and "unsized" not in serial.sizes:
+        other = diagnosis.refit(missing.remedy.options)
+        if other and verdict(rows.serial(Diagnosis(other, ()), GroupSample(other.fit))) not in ("ok", "minor"):
+            return serial
+    return missing

@@ -9,7 +9,9 @@ import numpy as np
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing, untestable
 from linewise.checks.formulas import as_remedy
-from linewise.checks.thresholds import EVIDENCE, FACTOR_CHANGE, FEW_GROUPS, LEAST_DF, gravity
+from linewise.checks.patterns.group_effects import group_effect
+from linewise.checks.patterns.groups import Grouping, less_group_means, mid_ranks
+from linewise.checks.thresholds import EVIDENCE, FACTOR_CHANGE, FEW_GROUPS, HINT, LEAST_DF, NOTABLE_SHIFT, gravity
 from linewise.core.arrays import Floats
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
@@ -17,6 +19,7 @@ from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import Move, aligned
 from linewise.inference.mixed.group_columns import added_column, group_means
+from linewise.inference.mixed.group_sample import GroupSample
 from linewise.inference.mixed.variances import require_random
 
 # Bounds the work: each column that is tried takes one evaluation of the likelihood.
@@ -25,13 +28,15 @@ _MOST_TRIED = 12
 _MOST_LEFT_OUT = 1_000
 # A column varies within the groups if they leave it this share of its squares, and between them if they take as much.
 _VARIES = 1e-6
+# The share of a time's variance that the number of visits explains, even where many are missed on the way.
+_TIMED = 0.25
 
 
-def examine(diagnosis: Diagnosis) -> Evidence:
+def examine(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """The graver of what is found."""
     if max(fitted.count for fitted in require_random(diagnosis.result.fit).factors) < LEAST_DF:
         return untestable("few_groups")
-    return min(_confounding(diagnosis), _far_group(diagnosis), key=gravity)
+    return min(_confounding(diagnosis, sample), _far_group(diagnosis), key=gravity)
 
 
 def without_random(fit: Fit, step: Detail, absorbed: tuple[tuple[str, ...], ...] = (), **options: str) -> Remedy:
@@ -47,11 +52,11 @@ def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
             continue
         means, shares = group_means(fit, at)
         for plan in (plan for plan in fit.design.plan.terms if len(plan.term) == 1):
-            for place in (place for place in plan.columns if fit.kept[place]):
+            for place in plan.columns:
                 yield at, plan, place, means[place], float(shares[place])
 
 
-def _confounding(diagnosis: Diagnosis) -> Evidence:
+def _confounding(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """Mundlak's (1978) test that a predictor has the same slope between the groups as within them."""
     result, fit = diagnosis.result, diagnosis.result.fit
     columns = sorted((c for c in _columns(fit) if _VARIES < c[-1] < 1 - _VARIES), key=lambda c: -c[-1])[:_MOST_TRIED]
@@ -59,26 +64,50 @@ def _confounding(diagnosis: Diagnosis) -> Evidence:
     if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
     added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value)
-    factor, remedy = require_random(fit).factors[at].factor, _within(fit, at)
+    random = require_random(fit)
+    # Dropout sets a group's mean time by its outcomes. The likelihood allows for that, and least squares does not.
+    timed = [c[1].term for test, c in tests if test.p_value < HINT and _is_time(sample, c[0], c[1])]
     before, error = (float(result.coefficients[name][place]) for name in ("estimate", "std_error"))
-    other = diagnosis.refit(remedy.options)
-    after = math.nan if other is None else float(aligned(result, other, "estimate")[place])
-    after = before + float(added.changes[place]) if math.isnan(after) else after
-    move = Move(place, before, after, error, abs(after - before) / error)
-    names = (*factor.groups, *columns_in(*plan.term))
-    sizes = {"shift": move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0}
-    return Evidence("confounded", sizes, p_value, names, move=move, details=remedy.steps, remedy=remedy)
+    after, remedy = before + float(added.changes[place]), None if timed else _within(fit, at)
+    other = remedy and diagnosis.refit(remedy.options)
+    within, doubt = (float(aligned(result, other, n)[place]) if other else math.nan for n in ("estimate", "std_error"))
+    # Absorbing is the same as adding every group mean, unless slopes vary: it then weighs the groups otherwise.
+    if math.isnan(within) or any(term.terms for term in fit.design.formula.random):
+        remedy = remedy if abs(within - after) < NOTABLE_SHIFT * doubt else None
+    else:
+        after = within
+    move, factor = Move(place, before, after, error, abs(after - before) / error), random.factors[at].factor
+    shift = move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0
+    sizes, names = (
+        {"dropout_shift" if plan.term in timed else "shift": shift},
+        (*factor.groups, *columns_in(*plan.term)),
+    )
+    details = (Detail("group", (factor.name,)),)
+    return Evidence("confounded", sizes, p_value, names, move=move, details=details, remedy=remedy)
+
+
+def _is_time(sample: GroupSample, factor: int, plan: TermPlan) -> bool:
+    """Whether a term's variance in a group follows the number of rows there, as that of a visit or age does."""
+    _, codes, sizes = np.unique(sample.in_rows[factor][1], return_inverse=True, return_counts=True)
+    by_size = np.unique(sizes[sizes > 1], return_inverse=True)[1]
+    groups, level = Grouping((), by_size, 0, False), np.full((1, len(by_size)), len(by_size) ** -0.5)
+    for x in sample.view.centred(plan.columns):
+        variances = np.bincount(codes, less_group_means(x, codes) ** 2)[sizes > 1] / (sizes[sizes > 1] - 1)
+        effect = group_effect(groups, by_size, mid_ranks(variances.astype(np.float32)) - 0.5, level)
+        if effect.p_value < EVIDENCE and effect.correlation >= _TIMED:
+            return True
+    return False
 
 
 def _within(fit: Fit, at: int) -> Remedy:
     """Least squares with a factor absorbed, and those that cross it. Clusters stand in for its other random terms."""
     random = require_random(fit)
-    own, others = random.factors[at], [other for other in range(len(random.factors)) if other != at]
+    own, others = random.factors[at].factor, [other for other in range(len(random.factors)) if other != at]
     crossing = [other for other in others if not (random.is_nested(at, other) or random.is_nested(other, at))]
     absorbed = tuple(random.factors[each].factor.groups for each in (at, *crossing))
-    has_more = len(own.factor.names) > 1 or any(random.is_nested(other, at) for other in others)
-    clusters = {"cluster": ":".join(own.factor.groups)} if has_more else {}
-    return without_random(fit, Detail("within_only", (own.factor.name,)), absorbed, **clusters)
+    has_more = len(own.names) > 1 or any(random.is_nested(other, at) for other in others)
+    clusters = {"cluster": own.name} if has_more else {}
+    return without_random(fit, Detail("within_only", (own.name,)), absorbed, **clusters)
 
 
 def _far_group(diagnosis: Diagnosis) -> Evidence:

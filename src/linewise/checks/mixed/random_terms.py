@@ -9,13 +9,12 @@ import numpy as np
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, nothing
 from linewise.checks.formulas import as_remedy
-from linewise.checks.patterns.group_effects import group_effect
-from linewise.checks.patterns.groups import plots
+from linewise.checks.mixed.other_groups import other_groups
 from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, WORTH_FITTING, gravity
 from linewise.core.arrays import Floats
 from linewise.estimators.mixed.factors import independent_terms
 from linewise.estimators.mixed.search import is_costly
-from linewise.formula.syntax import Name, columns_in
+from linewise.formula.syntax import Name, columns_in, is_grouping
 from linewise.formula.terms import Formula, RandomTerm, Term, term_label
 from linewise.inference.diagnostics.comparison import aligned, group_sums
 from linewise.inference.distributions import chi_square_p_value
@@ -39,27 +38,21 @@ class _Candidate(NamedTuple):
 def missing_slope(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """Whether a fixed term's effect varies among groups that have no random slope for it (Barr et al. 2013)."""
     candidates = list(_slopes(sample))
-    return _best(diagnosis, candidates, nothing(Detail("same_slopes" if candidates else "no_slopes")))
+    return _best(diagnosis, candidates, nothing(Detail("same_slopes" if candidates else "no_slopes")), HINT)
 
 
 def missing_groups(diagnosis: Diagnosis) -> Evidence:
     """Whether rows with the same value of another column are related, beyond what the model's groups explain."""
-    sample, formula, candidates = diagnosis.sample, diagnosis.design.formula, []
-    within, level = sample.residuals * sample.roots, sample.roots[None] / np.linalg.norm(sample.roots)
-    marginal = within + require_random(diagnosis.result.fit).added(sample.chunk) * sample.roots
-    labels = [g for g in diagnosis.structure.identifiers if g.is_label and not g.parts]
-    # Wafers that are numbered from 1 in each lot are groups only together with their lot.
-    own = (g for g in diagnosis.structure.groupings if g.columns in diagnosis.result.fit.groupings)
-    nested = (plots(outer, inner) for outer in own for inner in diagnosis.structure.factors)
-    for grouping in (*labels, *filter(None, nested)):
-        # Groups that hold the model's own show in the effects, and any others in what those leave.
-        p_value = min(group_effect(grouping, grouping.codes, e, level).p_value for e in (marginal, within))
-        wider = replace(formula, random=(*formula.random, RandomTerm((), True, grouping.columns)))
-        candidates.append(_Candidate(p_value, wider, grouping.columns))
-    return _best(diagnosis, candidates, nothing())
+    formula = diagnosis.design.formula
+    candidates = [
+        _Candidate(p_value, replace(formula, random=(*formula.random, RandomTerm((), True, columns))), columns)
+        for columns, p_value in other_groups(diagnosis)
+    ]
+    # A column that names the units is itself a sign of the design, so less evidence is worth a question.
+    return _best(diagnosis, candidates, nothing(), WORTH_FITTING)
 
 
-def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evidence) -> Evidence:
+def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evidence, hint: float) -> Evidence:
     """The gravest of the candidates that a likelihood ratio confirms; of those, the simplest and most harmful."""
     result, fit, found = diagnosis.result, diagnosis.result.fit, [otherwise]
     most = 1 if is_costly(require_random(fit).evaluation.likelihood) else _MOST_REFITS
@@ -74,7 +67,7 @@ def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evi
         ratios = np.nan_to_num(after / before, nan=1.0)[diagnosis.sample.slopes.places]
         cause, columns = "missing_term" if p_value < EVIDENCE else "possible_term", columns_in(*candidate.slope)
         evidence = diagnosis.interval_evidence(cause, ratios, {"p": p_value}, columns=(*candidate.groups, *columns))
-        found += [replace(evidence, details=remedy.steps, remedy=remedy)] if p_value < HINT else []
+        found += [replace(evidence, details=remedy.steps, remedy=remedy)] if p_value < hint else []
     return min(found, key=lambda e: (gravity(e), e is not otherwise, len(e.columns), -e.sizes.get("too_narrow", 0)))
 
 
@@ -85,13 +78,15 @@ def _slopes(sample: GroupSample) -> Iterator[_Candidate]:
             continue
         columns = sample.view.centred(plan.columns[:_MOST_COLUMNS])
         for at, fitted in enumerate(sample.random.factors):
-            p_value = _slopes_differ(sample, at, columns)
-            formula = _with_slope(sample, at, plan.term, len(plan.columns))
+            # A few blocks cannot show how a slope varies, but their plots can.
+            has_plots = fitted.count < FEW_GROUPS and _is_column_factor(sample, plan.term)
+            p_value = _slopes_differ(sample, at, columns, 2 if has_plots else FEW_GROUPS)
+            formula = _with_slope(sample, at, plan.term, has_plots or len(plan.columns) > 1)
             if p_value is not None and formula is not None:
                 yield _Candidate(p_value, formula, fitted.factor.groups, plan.term)
 
 
-def _slopes_differ(sample: GroupSample, factor: int, columns: Floats) -> float | None:
+def _slopes_differ(sample: GroupSample, factor: int, columns: Floats, least: int) -> float | None:
     """The p-value that the residuals have the same slopes in all groups; None where too few groups have one."""
     own, codes = sample.in_rows[factor]
     codes, roots = np.unique(codes, return_inverse=True)[1], np.sqrt(sample.weights)
@@ -103,7 +98,7 @@ def _slopes_differ(sample: GroupSample, factor: int, columns: Floats) -> float |
         squares = np.bincount(codes, column**2)
         varies = squares > 1e-10 * before
         basis.append(column / np.sqrt(np.where(varies, squares, np.inf))[codes])
-        if at > len(own) and varies.sum() >= FEW_GROUPS:
+        if at > len(own) and varies.sum() >= least:
             statistic += float(np.square(group_sums(basis[-1:] * sample.residuals, codes)).sum())
             df += int(varies.sum()) - 1
     return chi_square_p_value(statistic, df) if df else None
@@ -111,10 +106,11 @@ def _slopes_differ(sample: GroupSample, factor: int, columns: Floats) -> float |
 
 def _is_column_factor(sample: GroupSample, term: Term) -> bool:
     """Whether the term is made of factors that are single columns, so that it can cross the groups."""
-    return all(v in sample.fit.design.levels and isinstance(getattr(v, "inner", v), Name) for v in term)
+    levels = sample.fit.design.levels
+    return all(v in levels and isinstance(getattr(v, "inner", v), Name) and not is_grouping(v) for v in term)
 
 
-def _with_slope(sample: GroupSample, factor: int, slope: Term, width: int) -> Formula | None:
+def _with_slope(sample: GroupSample, factor: int, slope: Term, as_cells: bool) -> Formula | None:
     """A factor of several levels gets one variance for its cells, and any other term joins the factor's first."""
     formula, first = sample.fit.design.formula, sample.random.factors[factor].factor.terms[0]
     terms = independent_terms(formula)
@@ -122,7 +118,12 @@ def _with_slope(sample: GroupSample, factor: int, slope: Term, width: int) -> Fo
     if _is_column_factor(sample, slope):
         if any({*term.groups} == {*cells.groups} for term in terms):
             return None
-        if width > 1 or len(slope) > 1:
+        if as_cells or len(slope) > 1:
             return replace(formula, random=(*terms, cells))
+    # A slope on a square alone would depend on where its column is zero, so the lower powers come first.
+    present = [t for term in sample.random.factors[factor].factor.terms for t in term.terms]
+    lacking = [term_label(t) for t in formula.terms if columns_in(*t) == columns_in(*slope) and t not in present]
+    if "^" in (name := term_label(slope)) and any("^" not in other or other < name for other in lacking):
+        return None
     wider = replace(first, terms=(*first.terms, slope))
     return replace(formula, random=tuple(wider if term == first else term for term in terms))

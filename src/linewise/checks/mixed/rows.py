@@ -10,7 +10,16 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, nothing, untestable
 from linewise.checks.mixed.groups import without_random
 from linewise.checks.patterns.groups import mid_ranks
-from linewise.checks.thresholds import ALIKE, CAPPED_RESIDUAL, EVIDENCE, HINT, LEAST_SHAPE_ROWS, MANY_GROUPS
+from linewise.checks.thresholds import (
+    ALIKE,
+    CAPPED_RESIDUAL,
+    EVIDENCE,
+    HINT,
+    LEAST_SHAPE_ROWS,
+    MANY_GROUPS,
+    NOTABLE_SHIFT,
+    verdict,
+)
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.distributions import t_p_value
@@ -47,13 +56,16 @@ def serial(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
 
 
 def _sized(diagnosis: Diagnosis, sample: GroupSample, found: Evidence, ratios: Floats) -> Evidence:
-    """With each coefficient's right error over its own; and clustered errors if the groups allow."""
+    """With each coefficient's right error over its own; and clustered errors if the groups and the estimates allow."""
     ratios, outer = ratios[diagnosis.sample.slopes.places], _clusters(sample)
     found = diagnosis.interval_evidence(found.cause, ratios, found.sizes, columns=found.columns, details=found.details)
-    if outer is None:
+    if outer is None or verdict(found) != "problem":
         return found
     name = ":".join(sample.random.factors[outer].factor.groups)
-    return replace(found, remedy=without_random(sample.fit, Detail("cluster_instead", (name,)), cluster=name))
+    remedy = without_random(sample.fit, Detail("cluster_instead", (name,)), cluster=name)
+    # Least squares weighs the rows otherwise, and is biased where groups drop out by their outcomes.
+    move = diagnosis.move(remedy.options)
+    return replace(found, move=move) if move and move.shift >= NOTABLE_SHIFT else replace(found, remedy=remedy)
 
 
 def _is_sorted(sample: GroupSample, first: Ints, second: Ints) -> bool:

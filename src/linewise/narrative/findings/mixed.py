@@ -12,6 +12,12 @@ def _intervals(say: Phrases) -> str:
     return f"{'So' if say.verdict == 'problem' else 'If so,'} {say.wrong_interval}."
 
 
+def _no_clusters(say: Phrases) -> str:
+    """Why least squares is not offered, where it was tried."""
+    move = say.evidence.move
+    return f"Least squares with clusters is no remedy here: under it {say.moved(move)}." if move else ""
+
+
 def missing_term(say: Phrases) -> Told:
     """A slope that varies among the groups, or further groups."""
     (group, slope), test = say.evidence.details[0].names, p_clause(say.evidence.sizes["p"])
@@ -37,7 +43,7 @@ def serial(say: Phrases) -> Told:
     )
     if say.verdict == "unknown":
         return Told(f"{found} The groups are too few, or crossed, to tell what that does to the intervals.")
-    return Told(f"{found} {_intervals(say)}", "neighbouring rows of a group are alike")
+    return Told(sentences(found, _intervals(say), _no_clusters(say)), "neighbouring rows of a group are alike")
 
 
 def spread(say: Phrases) -> Told:
@@ -45,7 +51,7 @@ def spread(say: Phrases) -> Told:
     along = listed(map(say.name, say.evidence.columns)) or "the fitted value"
     found = f"The scatter within the groups differs with {along}, by a factor of about {say.size('contrast')}."
     limits = "Prediction limits are too narrow in some places and too wide in others."
-    return Told(sentences(found, _intervals(say), limits), f"the scatter differs with {along}")
+    return Told(sentences(found, _intervals(say), limits, _no_clusters(say)), f"the scatter differs with {along}")
 
 
 def confounded(say: Phrases) -> Told:
@@ -54,12 +60,21 @@ def confounded(say: Phrases) -> Told:
     assert move is not None
     group, name = evidence.details[0].names[0], say.name(say.result.fit.coefficient_names[move.place])
     before, after = (to_precision(value, move.error, 2) for value in (move.before, move.after))
+    found = f"The levels of the groups of {group} go with their average of {name} ({p_clause(evidence.p_value)})"
+    gist = f"the groups' levels go with {name}"
+    if "dropout_shift" in evidence.sizes:
+        message = (
+            f"{found}, but some are followed for longer than others. If groups drop out because of outcomes that were "
+            f"recorded, the model allows for it, and the coefficient of {before} stands. If their levels decide how "
+            f"many rows they have, it is nearer {after}, as with that average among the predictors."
+        )
+        return Told(message, gist, f"Why do some groups of {group} have fewer rows than others?")
     message = (
-        f"The levels of the groups of {group} go with their average of {name} ({p_clause(evidence.p_value)}), which "
-        f"the model rules out. So its coefficient, {before}, mixes a comparison between groups with one within them; "
-        f"within them alone it is {after}."
+        f"{found}, which the model rules out. So its coefficient, {before}, mixes a comparison between groups with "
+        f"one within them; within them alone it is {after}."
     )
-    return Told(message, f"the groups' levels go with {name}")
+    way = "" if evidence.remedy else "To separate the two, add that average to the data and to the formula."
+    return Told(sentences(message, way), gist)
 
 
 def far_group(say: Phrases) -> Told:
