@@ -53,6 +53,8 @@ class Uses(Methods):
         if f"linewise {name}" in c.kind.refuses:
             assert run(*words).code == 2
             return
+        if name == "means" and name in c.kind.refuses:
+            key, answer = "pairwise", lambda model: model.pairwise("g")
         assert json.loads(run(*words, "--json").out)[key] == answer(c.model).to_dicts()
         c.says(run(*words).out)
 

@@ -46,14 +46,13 @@ def _completed(examination: Examination, step: Remedy) -> Remedy | None:
     for further in REMEDIES[left.cause](trial.diagnosis, left) if left.cause in REMEDIES else ():
         both = Remedy({**step.options, **further.options}, (*step.steps, *further.steps))
         # Too few groups for a second way of clustering would take the place of the first.
-        is_displaced = "cluster" in step.options and isinstance(further.options.get("cluster"), str)
-        if not is_displaced and examination.clears(both, "independence"):
+        if not isinstance(further.options.get("cluster"), str) and examination.clears(both, "independence"):
             return both
     return None
 
 
 def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
-    """The problems after a new shape, and whether it falls short of the curve that was found."""
+    """Whether a new shape fits no better, which can hide faults; those it leaves; and whether it falls short."""
     trial, before = examination.trial(remedy), examination.diagnosis
     assert trial is not None
     after = trial.diagnosis
@@ -64,8 +63,9 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     unit = math.exp(after.sample.y[rest.keep].mean()) if is_logged else 1
     allowed = (LOG_FALLS_SHORT if is_logged else FALLS_SHORT) * before.clean.variance
     allowed += SWAMPED_SHARE * before.straight.variance
-    falls_short = before.traits.is_linear and rest.variance * unit**2 > allowed
-    return trial.problems(), int(falls_short or trial.evidence("linearity").cause == "curve")
+    left = rest.variance * unit**2 if before.traits.is_linear else 0
+    falls_short = left > allowed or trial.evidence("linearity").cause == "curve"
+    return left > max(allowed, before.straight.variance), trial.problems(), falls_short
 
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
@@ -77,7 +77,7 @@ def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy)
         return "method" in remedy.options and _resists(before.move, trial.diagnosis.result)
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
     first, second = examination.diagnosis, trial.diagnosis
-    if first.traits.is_linear and first.design.formula.outcome == second.design.formula.outcome:
+    if first.design.formula.outcome == second.design.formula.outcome:
         # What is left of a curve or a drift can be as large a share of much smaller residuals.
         shrinks |= second.whole.variance < first.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))

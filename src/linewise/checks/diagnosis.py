@@ -199,8 +199,8 @@ class Diagnosis:
     def in_right_errors(self, move: Move) -> Move:
         """A move, sized by the error that groups or overdispersion call for. In one too small, all looks decisive."""
         clean, is_slope = self.clean, self.sample.slopes.places == move.place
-        dispersion, df = (1.0, 0.0) if self.traits.is_linear else self.pearson
-        inflation = clean.dispersion if df >= 1 and 2 * chi_square_p_value(dispersion * df, df) < HINT else 1.0
+        dispersion, df = (1.0, 1.0) if self.traits.is_linear else self.pearson
+        inflation = clean.dispersion if 2 * chi_square_p_value(dispersion * df, df) < HINT else 1.0
         if self.dependence.groups:
             effect = float(self.dependence.design_effects(clean.slope_weights[is_slope], clean.e).max(initial=1))
             # A slight design effect leaves independence minor, and then the present errors must stand.

@@ -93,7 +93,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         yield from bends(diagnosis, base, bent, added)
     elif added:
         yield as_remedy(base, *added)
-    yield from () if mends_both else logged_outcomes(diagnosis)
+    yield from logged_outcomes(diagnosis)
     yield from _flexible(diagnosis, base, bent, added) if bent else ()
     if bent and len(formula.variables) == len(formula.terms) == 2 and any(shape.kind == "fit" for shape in shapes):
         # Curves that differ between groups look like one curve in the fit as a whole.

@@ -35,8 +35,10 @@ _MOST_SLOPES = 2
 
 
 def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    yield from other_shapes(diagnosis)
-    yield from all_interactions(diagnosis) if is_contingency_table(diagnosis) else ()
+    found = dict[str, Remedy]()
+    for remedy in (*other_shapes(diagnosis), *(all_interactions(diagnosis) if is_contingency_table(diagnosis) else ())):
+        found.setdefault(remedy.options["formula"], remedy)
+    return iter(found.values())
 
 
 def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -124,7 +126,7 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy(without, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
-    if tail.names == ("outcome",) if tail else not logs_first and verdict(evidence) == "problem":
+    if tail.names == ("outcome",) if tail else verdict(evidence) == "problem":
         yield from logged_outcomes(diagnosis)
     # Huber's fit does not resist rows that are remote in the predictors.
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
@@ -173,7 +175,7 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
     unit = diagnosis.structure.timeline.unit
     if evidence.cause in ("groups", "panel") and unit and evidence.columns == unit.columns:
         yield from within_groups(diagnosis, unit)
-    if grouping and verdict(evidence) == "problem":
+    if grouping and (verdict(evidence) == "problem" or grouping.size < PLENTY_OF_GROUPS):
         yield from _mixed_model(diagnosis, grouping)
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])

@@ -153,7 +153,7 @@ def counts(family, title, scale):
     )
 
 
-REFUSED = (*CURVE, "means", "linewise means", "linewise bootstrap")
+REFUSED = (*CURVE, "means", "linewise bootstrap")
 KINDS = {
     "AbsorbedLeastSquares": Kind(
         {},

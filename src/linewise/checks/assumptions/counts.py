@@ -15,6 +15,7 @@ from linewise.checks.thresholds import (
     NOTABLE_BIAS,
     PLENTY_OF_GROUPS,
     TOO_NARROW,
+    TOO_WIDE,
     gravity,
     verdict,
 )
@@ -61,7 +62,7 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     is_classical = has_classical_errors(diagnosis.result)
     if p_value >= EVIDENCE:
         # Few rows give weak evidence even of a large excess, which is then no ground for calm.
-        is_doubtful = p_value < HINT and dispersion >= TOO_NARROW**2 and is_classical
+        is_doubtful = dispersion >= (TOO_NARROW if p_value < HINT else TOO_WIDE) ** 2 and is_classical
         return Evidence("possible_dispersion", sizes) if is_doubtful else Evidence("dispersion", sizes, p_value)
     # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
     if (diagnosis.whole.variance > 1) == (dispersion > 1):

@@ -21,6 +21,7 @@ from linewise.checks.thresholds import (
     LONE_SHARE,
     MANY_GROUPS,
     MOST_CORRELATION,
+    PLENTY_OF_GROUPS,
     RETURNS,
     RETURNS_PER_SERIES,
     TOO_NARROW,
@@ -98,13 +99,18 @@ def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation
     # A slope that rests on one group has no clustered error, nor have some kinds of model. They suffer all the same.
     is_other = np.array([diagnosis.columns_of(place) != grouping.columns for place in sample.slopes.places])
     lacking = np.isnan(errors) & (is_other | np.isnan(errors).all())
+    weights, e = diagnosis.clean.slope_weights, diagnosis.clean.e
     if lacking.any():
-        effects = diagnosis.dependence.design_effects(diagnosis.clean.slope_weights, diagnosis.clean.e)
         plain = diagnosis.error_ratios(diagnosis.errors_under(_PLAIN)) if diagnosis.spec.se == "hac" else 1
-        ratios = np.where(lacking, np.sqrt(effects) * plain, ratios)
+        ratios = np.where(lacking, np.sqrt(diagnosis.dependence.design_effects(weights, e)) * plain, ratios)
     # Errors that are smaller than the present clusters give are no reason to give those up.
     ratios = np.maximum(ratios, 1) if diagnosis.spec.cluster else ratios
     sizes = {"correlation": correlation, "groups": grouping.size if sample.complete else 0}
+    if grouping.size < PLENTY_OF_GROUPS:
+        # The least of many rough errors is too small by chance, so a gain counts as far as the likeness explains it.
+        gains = diagnosis.dependence.inflation(grouping, weights, e).clip(1e-6, 1) ** -0.5
+        ratios = np.where(gains < TOO_NARROW, np.maximum(ratios, 1), ratios)
+        sizes["gain"] = float(min(gains[ratios.round(9).argmin()], 1 / max(ratios.min(), 1e-6)))
     # Clustered errors also take in any unequal or extra scatter, which must not be put down to the groups.
     spread = flags(spread=ratios.max() >= TOO_WIDE and robust_ratios(diagnosis)[ratios.argmax()] >= TOO_WIDE)
     lone = flags(lone=lacking[ratios.argmax()] and diagnosis.refit(cluster_options(diagnosis, name)))
@@ -215,7 +221,7 @@ def _wanders(diagnosis: Diagnosis) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
+    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean:
         return None
     times = elapsed(diagnosis.sample, timeline)
     # The years of a monthly series are too coarse, and there the rows count the time.

@@ -1,8 +1,10 @@
 """Linearity: does the model follow the mean of the outcome, on the scale of its link?"""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import filterfalse
+from functools import partial
+from itertools import chain, filterfalse
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,7 +12,7 @@ from scipy.special import ndtri
 from linewise.checks.assumptions.independence import drifts_along
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
-from linewise.checks.patterns.curves import suggested
+from linewise.checks.patterns.curves import Curve, passing, suggested
 from linewise.checks.patterns.groups import mid_ranks
 from linewise.checks.patterns.shapes import bendable_variables, candidate_shapes
 from linewise.checks.thresholds import (
@@ -33,7 +35,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     curves, clean, straight = diagnosis.patterns.curves, diagnosis.clean, diagnosis.straight
     codes = [Detail("codes", names)] if (names := _possible_codes(diagnosis)) else []
     gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
-    if not curves or gain <= 0:
+    if gain <= 0:
         found = _no_curve(diagnosis)
         return replace(found, details=(*found.details, *codes))
     if drifts_along(diagnosis, curves[0].columns) and not diagnosis.swamped:
@@ -64,9 +66,7 @@ def _with_move(diagnosis: Diagnosis, slight: Evidence) -> Evidence:
     ranks = {v: mid_ranks(sample.values(v)) for v in (*variables, *bendable_variables(sample))}
     akin = (v for v in ranks if any(np.corrcoef(ranks[v], ranks[b])[0, 1] ** 2 > DERIVED_SHARE for b in variables))
     own, terms = set(columns_in(*akin)), map(diagnosis.term_of, sample.slopes.places)
-    are_others = np.array(
-        [bool(term) and own.isdisjoint(columns_in(*filterfalse(diagnosis.is_step, term))) for term in terms]
-    )
+    are_others = np.array([own.isdisjoint(columns_in(*filterfalse(diagnosis.is_step, term))) for term in terms])
     curved = diagnosis.whole.adding(np.vstack([curve.columns for curve in bent]))
     move = diagnosis.in_right_errors(diagnosis.sample_move(curved, FACTOR_CHANGE, are_others))
     return replace(slight, sizes={**slight.sizes, "shift": move.shift}, move=move)
@@ -96,7 +96,11 @@ def _discounted_curve(diagnosis: Diagnosis) -> Evidence | None:
     clean, is_related = diagnosis.clean, diagnosis.dependence.grouping or diagnosis.dependence.drift
     if clean.exact or not (is_related or diagnosis.spread.p_value < EVIDENCE):
         return None
-    curves = (curve for shape in candidate_shapes(clean)[0] for curve in suggested(clean, shape, BEYOND_DOUBT))
+    shapes, bars = candidate_shapes(clean)
+    curves: Iterable[Curve] = (curve for shape in shapes for curve in suggested(clean, shape, BEYOND_DOUBT))
+    if diagnosis.dependence.drift and not diagnosis.structure.timeline.timed:
+        # In a file that is sorted by a predictor, the curve itself makes the neighbours alike.
+        curves = chain(curves, *map(partial(passing, clean), shapes, bars))
     is_seen = any(curve.share >= HARMFUL_SHARE for curve in curves)
     return untestable("curve_of_related_rows" if is_related else "curve_in_spread") if is_seen else None
 

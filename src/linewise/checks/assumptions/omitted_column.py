@@ -120,7 +120,7 @@ def _exposures(diagnosis: Diagnosis) -> Iterator[Evidence]:
         power, gain = after.step[-1] / np.linalg.norm(before.roots), before.deviance - after.deviance
         p_value = len(sample.unused) * f_p_value(gain / after.dispersion, 1, after.df)
         # A column that leaves less than Poisson's scatter is made from the counts.
-        is_derived = after.variance < 1 / TOO_WIDE**2 and before.variance > 1
+        is_derived = after.variance < 1 / TOO_WIDE**2 and (before.variance > 1 or np.mean(x == sample.y) > 0.5)
         if abs(power - 1) < EXPOSURE_POWER and p_value < EVIDENCE and not is_derived:
             options: dict[str, object] = {"formula": str(replace(formula, offsets=(Call("log", Name(name)),)))}
             if x.min() == 0:
@@ -152,6 +152,9 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
     sample, groups = diagnosis.sample, diagnosis.dependence.grouping
     factors = {grouping.columns[0]: grouping for grouping in diagnosis.structure.factors}
     parts = _parts_of_sum(sample, [n for n in sample.unused if not isinstance(sample.chunk.columns[n], Labels)])
+    offset = sample.view.rows.block.offset
+    rates = [] if offset is None or not diagnosis.traits.is_count else [sample.y * np.exp(-offset)]
+    outcomes = np.array([_ranks(diagnosis, y) for y in (sample.y, *rates)])
     for name in (name for name in sample.unused if name not in parts):
         column = sample.chunk.columns[name]
         known = ~is_missing(column)
@@ -163,10 +166,14 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
             continue
         if not diagnosis.spec.difference and has_middle(column[known]):
             x = np.where(known, column, column[known].mean())
-            # Another form of the outcome explains nothing.
-            first, second = (standardised(mid_ranks(values), diagnosis.whole) for values in (x, sample.y))
-            if np.mean((first * second)[diagnosis.whole.keep]) ** 2 < DERIVED_SHARE and not _runs(diagnosis, name, x):
+            # Another form of the outcome or of its rate explains nothing.
+            likeness = (outcomes * _ranks(diagnosis, x)).mean(axis=1) ** 2
+            if likeness.max() < DERIVED_SHARE and not _runs(diagnosis, name, x):
                 yield _Candidate(name, False, standardised(x, diagnosis.clean)[None], known)
+
+
+def _ranks(diagnosis: Diagnosis, values: Floats) -> Floats:
+    return standardised(mid_ranks(values), diagnosis.whole)[diagnosis.whole.keep]
 
 
 def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
@@ -180,7 +187,7 @@ def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
 def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     """On the model as it was given, so that the change is the one that a refit shows."""
     whole = diagnosis.whole
-    before = whole if candidate.known.all() else whole.on(whole.keep[candidate.known[whole.keep]])
+    before = whole.on(whole.keep[candidate.known[whole.keep]])
     after = before.adding(candidate.columns)
     sizes, remedy = {"share": before.share_removed(after)}, adjusted(diagnosis, candidate.name, candidate.is_factor)
     cause = "omitted_factor" if candidate.is_factor else "omitted_number"

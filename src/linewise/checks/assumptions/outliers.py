@@ -60,7 +60,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     strays = {row: distance for row, distance in far.items() if row not in natural}
     found = _strays(diagnosis, strays) if strays else None
     influential = influential_rows(sample.extremes or sample, diagnosis.whole.dispersion, sample.parameters)
-    influential += masked_rows(diagnosis.whole, influential) if len(influential) == 1 and sample.complete else []
+    influential += masked_rows(diagnosis.whole, influential) if len(influential) == 1 else []
     spread = flags(spread=diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)
     if found is not None and verdict(found) == "problem":
         others = (Detail("also", value=row) for row in influential if row not in strays)
@@ -135,12 +135,12 @@ def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
     found: list[tuple[RowSet, Ints, Floats]] = [(sample, diagnosis.suspects, clean.deleted_residuals())]
     if sample.extremes is not None and not diagnosis.patterns.curves:
         distances = clean.deleted_residuals(sample.extremes)
-        if diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE:
+        if diagnosis.spread.p_value < EVIDENCE:
             distances /= diagnosis.spread.allowance(sample.extremes)
         is_far = np.abs(distances) > cutoff(clean, EVIDENCE * len(sample) / sample.count)
         found.append((sample.extremes, np.intersect1d(np.flatnonzero(is_far), sample.extremes.usable), distances))
     named: dict[int, float] = {}
-    for rows, positions, distances in (part for part in found if len(part[1])):
+    for rows, positions, distances in found:
         sizes = np.abs(distances[positions]) * ~pushed_by_group(rows, positions, distances[positions])
         named.update(zip(rows.numbers[positions].tolist(), sizes.tolist(), strict=True))
     return {row: distance for row, distance in named.items() if distance}

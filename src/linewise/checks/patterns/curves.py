@@ -10,8 +10,17 @@ import numpy as np
 from linewise.checks.patterns.dependence import Dependence
 from linewise.checks.patterns.shapes import Shape, best_step, candidate_shapes
 from linewise.checks.patterns.spread import measure_spread
-from linewise.checks.patterns.suspects import are_replicates, is_remote_group, set_aside
-from linewise.checks.thresholds import EVIDENCE, HINT, LARGE_COOK, MOST_SUSPECTS, NAMELESS_MERIT, TIMID_DF, TOO_WIDE
+from linewise.checks.patterns.suspects import are_replicates, cutoff, is_remote_group, set_aside
+from linewise.checks.thresholds import (
+    EVIDENCE,
+    FEW_DF,
+    HINT,
+    LARGE_COOK,
+    MOST_SUSPECTS,
+    NAMELESS_MERIT,
+    TIMID_DF,
+    TOO_WIDE,
+)
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.refit import Refit, new_directions
@@ -100,6 +109,11 @@ def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
         # The ends of a curve look like outliers, and without them it is fainter.
         faint = (passing(clean, curve.shape, 2 * EVIDENCE, dependence) for curve in islice(ranked(whole, None), 2))
         best = next((curves[0] for curves in faint if curves), None)
+    elif best is None and clean.df < FEW_DF and (far := np.abs(clean.deleted_residuals())).max() > cutoff(clean, HINT):
+        # Among few rows, a doubtful one and a curve can hide each other. Which is left out is one more choice.
+        clean, bars = clean.on(clean.keep[clean.keep != far.argmax()]), [bar / len(far) for bar in bars]
+        dependence = Dependence(clean, dependence.structure)
+        best = next(ranked(clean, dependence), None)
     if best is None:
         return None
     if best.shape.kind == "curve" and (step := best_step(clean, best.shape.variables[0])):

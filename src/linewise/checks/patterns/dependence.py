@@ -34,7 +34,7 @@ from linewise.checks.thresholds import (
     MOST_CORRELATION,
     MOST_SEASONS,
     PLENTY_OF_GROUPS,
-    TOO_WIDE,
+    TOO_NARROW,
 )
 from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
@@ -61,8 +61,12 @@ class Structure:
         # Clusters allow for finer groups.
         unused = [g for g in (*self.groupings, *paired_groupings(self.groupings)) if not g.used]
         unused = [g for g in unused if not any(map(g.within, ways))]
-        self.identifiers = [g for g in unused if self._identifies(whole, g)]
-        named = [g.columns for g in self.identifiers]
+        found = [g for g in unused if self._identifies(whole, g)]
+        named, labels = [g.columns for g in found], [g for g in found if g.is_label and not g.parts]
+        # A number that happens to be the same for two schools does not name them.
+        self.identifiers = [
+            g for g in found if not any(g.size < o.size < EVEN_GROUPS * g.size and o.within(g) for o in labels)
+        ]
         self.factors = [g for g in unused if self._are_few(g) and g.is_label and g.columns not in named]
 
     def _are_few(self, grouping: Grouping) -> bool:
@@ -117,7 +121,7 @@ class Dependence:
             return None
         # The clearest groups may spare the slopes, as a panel's years can, while groups that cross them do not.
         crossing = (e for e in found if not (e.grouping.parts or best.grouping.within(e.grouping)))
-        worse = (e for e in crossing if self._harm(e) > TOO_WIDE**2 * self._harm(best))
+        worse = (e for e in crossing if self._harm(e) > TOO_NARROW**2 * self._harm(best))
         best = min(worse, key=self._rank, default=best)
         # Numbers that start again in each block of another column may not mean the same group in all of them.
         pairs = [e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping)]
@@ -125,7 +129,7 @@ class Dependence:
 
     def _harm(self, effect: GroupEffect) -> float:
         """The largest factor by which these groups raise the variance of a slope."""
-        return float(self._inflation(effect.grouping, self.adjusted.slope_weights, self.adjusted.e).max(initial=1))
+        return float(self.inflation(effect.grouping, self.adjusted.slope_weights, self.adjusted.e).max(initial=1))
 
     def _outermost(self, found: GroupEffect) -> GroupEffect:
         """The largest groups that hold these, as lots hold wafers, and differ by more than these do."""
@@ -136,14 +140,12 @@ class Dependence:
             outer = [g for g in self.structure.identifiers if g.is_label and found.grouping.within(g)]
             # Any number that describes whole groups holds them too, as a person's years of schooling do.
             outer = [g for g in outer if g.values is None or (g.in_blocks and 2 * g.size <= found.grouping.size)]
-            # And one that happens to be the same for two schools does not name them.
-            outer = [g for g in outer if not any(g.size < o.size < EVEN_GROUPS * g.size and o.within(g) for o in outer)]
         for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
             df, rest = inner.df_between - effect.df_between, max(inner.between - effect.between, 1e-300)
             f = effect.between / max(effect.df_between, 1) * df / rest
             # With so many blocks, nothing is gained by a second column that splits some of them.
             is_enough = bool(found.grouping.parts) and effect.grouping.size >= PLENTY_OF_GROUPS
-            if is_enough or (min(df, effect.df_between) >= 1 and f_p_value(f, effect.df_between, df) < HINT):
+            if is_enough or (f_p_value(f, effect.df_between, df) < HINT):
                 return effect
         return found
 
@@ -215,7 +217,7 @@ class Dependence:
         """The groups whose rows are related: those found, or else the model's clusters."""
         return self.groups.grouping if self.groups else self.structure.clusters
 
-    def _inflation(self, grouping: Grouping, columns: Floats, values: Floats) -> Floats:
+    def inflation(self, grouping: Grouping, columns: Floats, values: Floats) -> Floats:
         """Moulton's (1986) factor for each column."""
         codes, lengths = grouping.codes[self.line.keep], np.maximum(np.square(columns).sum(axis=1), 1e-300)
         correlation = group_effect(grouping, codes, values, self.line.q[:0]).correlation
@@ -224,7 +226,7 @@ class Dependence:
 
     def design_effects(self, columns: Floats, values: Floats) -> Floats:
         """How many times too large the squared t of each centred column against these centred values is."""
-        effects = np.ones(len(columns)) if self.grouping is None else self._inflation(self.grouping, columns, values)
+        effects = np.ones(len(columns)) if self.grouping is None else self.inflation(self.grouping, columns, values)
         if self.drift or self.structure.timeline.unit:
             both = np.minimum(self.pairs.correlation(columns) * self.pairs.correlation(values), MOST_CORRELATION)
             effects = np.maximum(effects, (1 + both) / (1 - both))

@@ -13,7 +13,6 @@ from linewise.checks.thresholds import (
     FEW_DF,
     FEW_STRAYS,
     HINT,
-    LEAST_DF,
     MOST_SUSPECTS,
     NEAR_EVIDENCE,
     REMOTE,
@@ -46,7 +45,7 @@ def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
 def _without_gross(whole: Refit) -> Refit:
     """Under a very long tail each round finds more suspects, until they are too many. The farthest still count."""
     distances = np.abs(whole.deleted_residuals()[whole.keep])
-    if whole.df < LEAST_DF or distances.max() < (bar := cutoff(whole, BEYOND_DOUBT)):
+    if distances.max() < (bar := cutoff(whole, BEYOND_DOUBT)):
         return whole
     if (spread := measure_spread(whole)).p_value < HINT:
         distances /= spread.allowance(whole.sample)[whole.keep].clip(1)

@@ -133,7 +133,7 @@ def _calendar_columns(sample: Sample, years: tuple[int, int]) -> list[str]:
         if isinstance(column, Labels) or name in columns_in(sample.fit.design.formula.outcome):
             continue
         is_date = sample.info[name].kind == "date" or _are_packed_dates(column)
-        if column.min() < column.max() and (is_date or years[0] <= column.min() < column.max() <= years[1]):
+        if column.min() < column.max() and (is_date or years[0] <= column.min() <= column.max() <= years[1]):
             steps = np.diff(np.unique(column))
             found += [name] if is_date or np.mean(np.rint(steps / steps.min()) == 1) > 0.5 else []
     return found
