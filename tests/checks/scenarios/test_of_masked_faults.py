@@ -159,6 +159,7 @@ def test_years_that_spare_the_slopes_do_not_hide_countries_that_harm_them_somewh
 
 
 def test_a_column_that_a_fit_would_refuse_is_not_offered(rng):
-    grade, (x, e) = np.repeat(np.arange(4), [60, 60, 60, 8]), rng.normal(size=(2, 188))
-    data = {"x": x + grade, "y": e + 3 * (grade == 1), "grade": np.array([1, 2, 3, -999])[grade]}
-    assert "factor(grade)" not in str(check("y ~ x", **data))
+    age, (x, e) = rng.integers(18, 80, 900), rng.normal(size=(2, 900))
+    data = {"x": x + age / 18, "y": e + age / 18}
+    assert check("y ~ x", **data, age=age)["omitted_column"].columns == ("age",)
+    assert "omitted_column" not in names(check("y ~ x", **data, age=np.where(np.arange(900) < 3, -99, age)))
