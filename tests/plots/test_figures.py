@@ -355,3 +355,48 @@ def test_ticks_suit_counts_and_show_both_sides_of_a_ratio():
     ax = Figure().add_subplot(xscale="log", xlim=(0.58, 3.3))
     number_ticks(ax.xaxis, log=True)
     assert np.allclose(ax.get_xticks(), [0.7, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    "parts", [("North", "South", "West"), ("North", "South 1", "South 2", "West"), ("a" * 40 + "1", "a" * 40 + "2")]
+)
+def test_long_names_that_differ_in_the_middle_can_be_told_apart(parts):
+    padding = "as it was recorded by the interviewer at the first visit to the household"
+    names = [f"Region {padding}: {part}, {padding}" for part in parts]
+    data = DATA.assign(g=np.resize(names, len(DATA)))
+    data["y"] += 5 * (data.g == names[0])
+    levels, lines = lw.fit("y ~ g * x", data).plot("fit").axes
+    columns = pd.DataFrame({name: DATA.y.mask(DATA.index == at) ** at + DATA.x for at, name in enumerate(names, 1)})
+    for texts in (
+        levels.get_xticklabels(),
+        lines.get_legend().get_texts(),
+        lw.fit("y ~ g", data).plot("coefficients").axes[0].get_yticklabels()[1:],
+        lw.fit("y ~ (1 | g)", data).plot("group_effects").axes[0].get_yticklabels(),
+        lw.explore(columns).plot("gaps").axes[0].get_xticklabels(),
+    ):
+        assert len({text.get_text() for text in texts}) == len(names)
+    ax = lw.explore(columns).plot("correlations").axes[0]
+    assert len({text.get_text() for text in (*ax.get_xticklabels(), *ax.get_yticklabels())}) == len(names)
+
+
+def caption_of(model, kind):
+    return sheet_of(Subject(result_of(model), list), kind).caption
+
+
+def test_a_caption_says_that_the_points_do_not_show_their_weights():
+    weighted = lw.fit("y ~ x", DATA.assign(w=np.arange(1.0, len(DATA) + 1)), weights="w")
+    assert "weights" in caption_of(weighted, "fit") and "weights" not in caption_of(lw.fit("y ~ x", DATA), "fit")
+
+
+def test_the_levels_of_groups_with_their_own_slopes_say_where_they_hold():
+    rng, group, year = np.random.default_rng(1), np.repeat(np.arange(12), 8), np.tile(np.arange(2000, 2008), 12)
+    y = rng.normal(rng.normal(0, 3, 12)[group] + rng.normal(size=12)[group] * (year - 2004))
+    data = {"y": y, "year": year, "g": group}
+    formulas = "y ~ year + (year | g)", "y ~ year + (1 | g)"
+    sloped, level = (lw.fit(f, data).plot("group_effects").axes[0].get_xlabel().replace("\n", " ") for f in formulas)
+    assert "where year is 0" in sloped and "where" not in level
+
+
+def test_an_axis_of_dates_is_not_said_to_be_in_days():
+    data = DATA.assign(when=pd.Timestamp("2000-01-01") + pd.to_timedelta((1000 * DATA.y).round(), unit="D"))
+    assert lw.fit("when ~ x", data).plot("fit").axes[0].get_ylabel() == "when"

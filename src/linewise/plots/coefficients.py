@@ -28,7 +28,7 @@ from linewise.narrative.table_notes import entangled_rows, reading_notes
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, GREY, INK, Font
 from linewise.plots.subject import Subject
-from linewise.plots.ticks import number_ticks, wrapped_label
+from linewise.plots.ticks import distinct_labels, number_ticks, wrapped_label
 
 MOST_ROWS = 60
 _LABEL_WIDTH = 32
@@ -60,7 +60,7 @@ class _Forest:
 
     @property
     def labels(self) -> list[str]:
-        texts = (wrapped_label(row.label, _LABEL_WIDTH, 3) for row in self.rows)
+        texts = distinct_labels((row.label for row in self.rows), _LABEL_WIDTH, 3)
         return [_INDENT + text if row.indented else text for row, text in zip(self.rows, texts, strict=True)]
 
     @property

@@ -25,7 +25,7 @@ from linewise.describe.summaries.exploration import TableSummary
 from linewise.plots.marks import jitter, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose
 from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, name_axes
-from linewise.plots.ticks import number_ticks, wrapped_label
+from linewise.plots.ticks import distinct_labels, number_ticks
 
 # How many columns each kind shows, unless they are named.
 MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30, "gaps": 30}
@@ -122,7 +122,7 @@ def _correlations(explored: TableSummary, names: Sequence[str]) -> Sheet:
             if not np.isnan(r):
                 colour = "white" if abs(r) > 0.75 else INK
                 ax.text(column, row, correlation(r), ha="center", va="center", color=colour).set_in_layout(False)
-        labels = [wrapped_label(name, 24, 1) for name in names]
+        labels = distinct_labels(names, 24)
         ax.set_xticks(range(len(names) - 1), labels[:-1], rotation=40, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(len(names) - 1), labels[1:])
         ax.spines[:].set_visible(False)
@@ -149,7 +149,7 @@ def _gaps(explored: TableSummary, wanted: Any) -> Sheet:
 
     def draw(ax: Axes) -> None:
         ax.pcolormesh([gaps for gaps, _ in shown], cmap=_PRESENT_MISSING, vmin=0, vmax=1, edgecolors="white")
-        labels = [f"{wrapped_label(name, 24, 1)} ({missing[name]:,})" for name in names]
+        labels = [f"{text} ({missing[name]:,})" for name, text in zip(names, distinct_labels(names, 24), strict=True)]
         ax.set_xticks(np.arange(len(names)) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
         ax.set_yticks(np.arange(len(shown)) + 0.5, [f"{rows:,}" for _, rows in shown])
         ax.invert_yaxis()

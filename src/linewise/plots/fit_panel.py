@@ -108,14 +108,12 @@ class FitPanel:
 
     def frame(self, ax: Axes) -> None:
         """The axes' ticks and labels."""
-        fit = self.subject.result.fit
         across = f"{self.across.title}, log scale" if self.log_x else self.across.title
         if not self.levels:
             number_ticks(ax.xaxis, self.log_x, self.across.is_date, whole=bool((self.cut.x % 1 == 0).all()))
         elif (step := level_ticks(ax, self.levels)) > 1:
             across += f" (one in {step} is named)"
-        is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
-        number_ticks(ax.yaxis, self.log_y, is_date)
+        number_ticks(ax.yaxis, self.log_y, self._shows_dates)
         if self.subject.outcome.is_probability:
             top = min(1.02, ax.get_ylim()[1])
             ax.set_ylim(-0.02 * top, top)
@@ -138,7 +136,7 @@ class FitPanel:
             return self.subject.names.columns[scale.column].title
         if outcome.multiplies and fit.link is IDENTITY:
             return variable_label(self.subject.names, fit.design.formula.outcome)
-        return outcome.axis
+        return outcome.named.label if self._shows_dates else outcome.axis
 
     def shown(self, values: Floats) -> Floats:
         """Values of the model's outcome as the vertical axis has them."""
@@ -186,6 +184,11 @@ class FitPanel:
             return f"{text}. The fit lies between {number(fit.min(), 3)} and {number(fit.max(), 3)} over its levels."
         first, last = (f"{number(fit[at], 3)} at {self.across.value(lines[0].x[at], 4)}" for at in (0, -1))
         return f"{text}. The fit goes from {first} to {last}."
+
+    @property
+    def _shows_dates(self) -> bool:
+        fit = self.subject.result.fit
+        return self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
 
     @property
     def _log_scale(self) -> OutcomeScale | None:

@@ -179,6 +179,8 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         return
     if adjusted and (fit.has_one_level or len(subject.quantities) > 1):
         yield "Where the axis says adjusted, points are partial residuals: the data, moved to those values."
+    if fit.design.weight_kind is not None:
+        yield "The fit uses the rows' weights, which the points do not show."
     yield from subject.size_notes
 
 

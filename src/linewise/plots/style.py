@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from linewise.core.errors import OptionError
 from linewise.core.words import listed, nearest
-from linewise.plots.ticks import number_ticks, wrapped_label
+from linewise.plots.ticks import distinct_labels, number_ticks, wrapped_label
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -97,7 +97,7 @@ def set_title(ax: Axes, text: str, alarm: bool = False) -> None:
 
 def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "", most_columns: int = 99) -> None:
     """A key above the panel, where it can hide no data, in as many columns as fit."""
-    labels = [wrapped_label(text, 26, 1) for text in keys]
+    labels = distinct_labels(keys, 26)
     room = ax.bbox.width / ax.figure.dpi * _CHARACTERS_PER_INCH
     sizes = [len(text) + 5 for text in labels]
     fitting = (

@@ -1,9 +1,10 @@
 """An axis's ticks and their labels: numbers, dates or levels, never more than can be read."""
 
 import math
+import os
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -30,6 +31,32 @@ def wrapped_label(text: str, width: int = 40, lines: int = 2) -> str:
     return "\n".join(parts)
 
 
+def distinct_labels(texts: Iterable[str], width: int, lines: int = 1) -> list[str]:
+    """Labels for names that stand together. Those that would be cut to the same text lose their shared start instead.
+
+    >>> distinct_labels(["Works in the north of the country", "Works in the south of the country"], 20)
+    ['…north of th…country', '…south of th…country']
+    """
+    texts = list(texts)
+    labels = {text: wrapped_label(text, width, lines) for text in texts}
+    for alike in _collisions(labels):
+        shared = os.path.commonprefix(alike)  # noqa: RUF071 (these are not paths)
+        if start := max(shared.rfind(" ") + 1, len(shared) - width // 3):
+            labels |= {text: wrapped_label(f"…{text[start:]}", width, lines) for text in alike}
+    # A label that is too long does less harm than one that names two things.
+    for alike in _collisions(labels):
+        labels |= {text: wrapped_label(text, 2 * width, len(text)) for text in alike}
+    return [labels[text] for text in texts]
+
+
+def _collisions(labels: dict[str, str]) -> list[list[str]]:
+    """The groups of texts that have the same label."""
+    groups: dict[str, list[str]] = {}
+    for text, label in labels.items():
+        groups.setdefault(label, []).append(text)
+    return [texts for texts in groups.values() if len(texts) > 1]
+
+
 def number_ticks(axis: Axis, log: bool = False, is_date: bool = False, whole: bool = False) -> None:
     """Ticks as plain numbers, perhaps only ``whole`` ones, or as dates. No offset or power of ten is set apart."""
     if is_date:
@@ -45,7 +72,7 @@ def number_ticks(axis: Axis, log: bool = False, is_date: bool = False, whole: bo
 def level_ticks(ax: Axes, levels: Sequence[str]) -> int:
     """A factor's levels along the bottom, turned where they would collide. Gives n, where one in n is named."""
     step = math.ceil(len(levels) / max(1, int(_LEVELS_PER_INCH * _inches(ax))))
-    labels = [wrapped_label(level, 18, 1) for level in levels[::step]]
+    labels = distinct_labels(levels[::step], 18)
     ax.set_xticks(range(0, len(levels), step), labels)
     if (1 + max(map(len, labels))) * len(labels) > _ROOM + 6:
         angle = 90 if len(labels) > MOST_SLANTED else 40

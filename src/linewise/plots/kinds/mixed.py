@@ -13,7 +13,9 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import counted, listed
 from linewise.describe.kinds.mixed import GroupLines, chosen_factor, group_lines, varying_quantities
+from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
+from linewise.estimators.mixed.factors import Factor
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import require_random
 from linewise.narrative.kinds.mixed import effect_names, group_name
@@ -24,7 +26,7 @@ from linewise.plots.marks import points
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, GREY, INK, add_legend, name_axes
 from linewise.plots.subject import Subject
-from linewise.plots.ticks import number_ticks, wrapped_label
+from linewise.plots.ticks import distinct_labels, number_ticks
 
 _MOST_PANELS = 6
 # Past this many groups their names would collide, and past the second their intervals.
@@ -107,7 +109,7 @@ class _Effects:
         ax.plot(means, ranks + 1, "o", color=BLUE, markersize=3.5 if few else 2, markeredgewidth=0)
         ax.axvline(0, color=INK, linewidth=0.7, linestyle=DASHED)
         if self.labels:
-            ax.set_yticks(ranks + 1, [wrapped_label(label, 18, 1) for label in self.labels])
+            ax.set_yticks(ranks + 1, distinct_labels(self.labels, 18))
         else:
             number_ticks(ax.yaxis, whole=True)
         name_axes(ax, f"{self.what}, less the average", self.group if self.labels else f"{self.group}, by rank")
@@ -123,6 +125,15 @@ class _Effects:
         )
 
 
+def _where_level_holds(subject: Subject, factor: Factor) -> str:
+    """Lines that are not parallel have another order at each place, and the origin may lie far from the data."""
+    design = subject.result.fit.design
+    levels = {**design.levels, **design.other_levels}
+    variables = dict.fromkeys(variable for own in factor.terms for slope in own.terms for variable in slope)
+    held = [f"{subject.names.of(v).text} is {levels[v][0] if v in levels else 0}" for v in variables]
+    return f" where {listed(held)}" if held else ""
+
+
 def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
     """A panel for each random column whose variance is not zero. Groups that are few can be ``named``."""
     fit = subject.result.fit
@@ -132,6 +143,8 @@ def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
         for name, means, deviations in zip(fitted.factor.names, *effects, strict=True):
             order = np.argsort(means, kind="stable")
             what = capitalised(effect_names(fit, fitted.factor.name)[name].phrase)
+            if name == INTERCEPT:
+                what += _where_level_holds(subject, fitted.factor)
             if deviations.any():
                 shown = levels[order].tolist() if named and len(levels) <= _MOST_NAMED else []
                 panels.append(_Effects(group, what, shown, means[order], critical * deviations[order]))
