@@ -485,3 +485,124 @@ def test_neighbours_are_not_blamed_for_what_nested_groups_explain(rng):
     y = rng.normal(size=12)[room // 3] + levels(rng, room)
     finding = check("y ~ x + (1 | g)", g=room // 3, room=room % 3, x=x, y=y)["independence"]
     assert remedy(finding) == "y ~ x + (1 | g) + (1 | g:room)"
+
+
+@seeds(0, 1, 2, 3, 4)
+def test_an_aliased_twin_does_not_hide_confounding(rng):
+    g = np.arange(80).repeat(4)
+    between = rng.normal(size=80)[g]
+    x = between + rng.normal(size=320) / 2
+    checks = check("y ~ x + z + (1 | g)", g=g, x=x, z=2.54 * x, y=x + 2 * between + rng.normal(size=320))
+    assert checks["group_effects"].verdict == "problem"
+
+
+@pytest.mark.parametrize(("formula", "visits"), [("t", 2), ("x", 7), ("I(t > 0)", 7)])
+def test_dropout_is_told_in_two_visits_and_by_what_follows_time(rng, formula, visits):
+    data = dropping_out(rng, rng.normal(size=(800, 1)) + rng.normal(0, 0.7, (800, visits)), 0.5)
+    finding = check(f"y ~ {formula} + (1 | g)", x=rng.normal(0.4 * data["t"]), **data)["group_effects"]
+    assert finding.verdict == "unknown" and not finding.ways and "drop out" in finding.message
+
+
+def test_a_difference_between_cohorts_is_no_dropout(rng):
+    g, t = np.nonzero(np.arange(8) < rng.integers(2, 8, (300, 1)))
+    entry = rng.normal(50, 8, 300)[g]
+    finding = check("y ~ age + (1 | g)", g=g, age=entry + t, y=0.3 * t + 0.6 * entry + levels(rng, g))["group_effects"]
+    assert (finding.verdict, remedy(finding)) == ("problem", "y ~ age | g")
+
+
+def test_a_rare_trait_in_groups_of_any_size_is_no_time(rng):
+    g = np.arange(600).repeat(rng.integers(1, 9, 600))
+    between = rng.normal(size=600)[g]
+    x = (between + rng.normal(size=len(g)) > 2) * 1
+    finding = check("y ~ x + (1 | g)", g=g, x=x, y=between + rng.normal(size=len(g)))["group_effects"]
+    assert remedy(finding) == "y ~ x | g"
+
+
+def fanning(rng, confounding=0):
+    """Scatter that grows with x, in groups so unlike that pooled least squares strays by chance."""
+    g = np.arange(150).repeat(10)
+    x, a, b = rng.normal(size=(3, 1_500))
+    level = rng.normal(size=150)[g]
+    y = 6 * level + rng.normal(size=1_500) * np.exp(0.5 * np.abs(x) + 0.5 * x)
+    return {"g": g, "arm": g % 2, "x": x, "a": a + confounding * level, "b": b, "y": y}
+
+
+@pytest.mark.parametrize(("terms", "absorbed"), [("x + a + b", " | g"), ("arm + x + a + b", "")])
+def test_clusters_are_offered_where_least_squares_strays_only_by_chance(rng, terms, absorbed):
+    finding = check(f"y ~ {terms} + (1 | g)", **fanning(rng))["equal_variance"]
+    assert remedy(finding) == {"formula": f"y ~ {terms}{absorbed}", "cluster": "g"}
+    assert "differs with x" in finding.message
+
+
+def test_clusters_are_not_offered_where_the_levels_would_bias_least_squares(rng):
+    finding = check("y ~ arm + x + a + (1 | g)", **fanning(rng, 1))["equal_variance"]
+    assert not finding.ways and "no remedy here" in finding.message
+
+
+@pytest.mark.parametrize(("rng", "bend"), [(0, 0), (1, 0), (2, 0), (3, 0), (4, 0), (0, 3)], indirect=["rng"])
+def test_a_curve_must_outlast_a_missing_outer_level(rng, bend):
+    g = np.arange(200).repeat(4)
+    x = noise(20)
+    y = (bend * x**2 + 0.4 * x**2 + 1.5 * noise(20, x, x**2, seed=1))[g // 10] + levels(rng, g)
+    checks = check("y ~ x + (1 | g)", g=g, x=x[g // 10], school=text(g // 10), y=y)
+    assert remedy(checks["independence"]).endswith("(1 | school)")
+    assert (checks["linearity"].verdict == "ok") == (not bend)
+
+
+@seeds(0, 1, 2)
+def test_arms_that_differ_along_a_curve_make_no_random_term(rng):
+    g = np.arange(60).repeat(4)
+    dose = g // 10
+    checks = check("y ~ dose + (1 | g)", g=g, dose=dose, arm=text(dose), y=dose**2 / 2 + levels(rng, g))
+    assert checks["linearity"].verdict == "problem" and "| arm" not in words(checks)
+
+
+@pytest.mark.parametrize(
+    ("varies", "random", "wanted"),
+    [
+        (1, "(1 | g) + (1 | school)", "y ~ x | g"),
+        (5, "(1 | school) + (1 | g)", {"formula": "y ~ x | school", "cluster": "school"}),
+        (1, "(x | g)", {"formula": "y ~ x | g", "cluster": "g"}),
+    ],
+)
+def test_only_the_confounded_level_is_absorbed_with_clusters_for_what_varies_inside(rng, varies, random, wanted):
+    g = np.arange(200).repeat(5)
+    between = rng.normal(size=200)[g // varies]
+    x = between + rng.normal(0, 0.5, 1_000)
+    y = 2 * between + levels(rng, g) / 2 + rng.normal(0, 0.3, 40)[g // 5] + rng.normal(size=1_000)
+    assert remedy(check(f"y ~ x + {random}", g=g, school=g // 5, x=x, y=y)["group_effects"]) == wanted
+
+
+def test_a_harmful_spread_in_a_few_groups_gets_no_clusters(rng):
+    data = fanning(rng)
+    data["y"] -= (np.bincount(data["g"], data["y"]) / 10)[data["g"]]
+    finding = check("y ~ x + (1 | g)", **data | {"g": data["g"] % 6})["equal_variance"]
+    assert finding.verdict == "problem" and not finding.ways
+
+
+def test_labels_that_are_only_alike_in_number_or_nested_are_no_twins(rng):
+    g, item = cells(20, 24)
+    data = {"g": g, "half": text(item // 2), "desk": text(rng.integers(0, 24, 480)), "item": text(item)}
+    finding = check("y ~ 1 + (1 | g)", **data, y=levels(rng, g) + 2 * (-1) ** item * rng.random(24)[item])
+    assert remedy(finding["independence"]).endswith("(1 | item)")
+
+
+def test_a_square_waits_for_no_other_column(rng):
+    g, t = cells(40, 8)
+    data = {"g": g, "t": t, "x": rng.normal(size=320), "y": levels(rng, g) + t**2 * rng.normal(0, 0.15, 40)[g]}
+    assert remedy(check("y ~ x + t + I(t^2) + (t | g)", **data)["random_slopes"]).endswith("t + I(t^2) | g)")
+
+
+def test_a_variance_that_faintly_follows_the_size_of_a_school_is_no_time(rng):
+    sizes = rng.integers(2, 9, 3_500)
+    g = np.arange(3_500).repeat(sizes)
+    between = rng.normal(size=3_500)[g]
+    x = (between > 0) * rng.exponential(1 + sizes[g] / 12) * (rng.random(len(g)) < 0.4)
+    finding = check("y ~ x + (1 | g)", g=g, x=x, y=between + rng.normal(size=len(g)))["group_effects"]
+    assert remedy(finding) == "y ~ x | g"
+
+
+@seeds(0, 6, 10)
+def test_dropout_is_told_where_half_of_the_visits_are_missed(rng):
+    data = dropping_out(rng, rng.normal(size=(800, 1)) + rng.normal(0, 0.5, (800, 8)), 1.5, 0.5)
+    assert not check("y ~ t + (1 | g)", **data).problems

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing, untestable
 from linewise.checks.formulas import as_remedy
-from linewise.checks.patterns.group_effects import group_effect
-from linewise.checks.patterns.groups import Grouping, less_group_means, mid_ranks
 from linewise.checks.thresholds import EVIDENCE, FACTOR_CHANGE, FEW_GROUPS, HINT, LEAST_DF, NOTABLE_SHIFT, gravity
 from linewise.core.arrays import Floats
 from linewise.design.plan import TermPlan
@@ -28,8 +27,11 @@ _MOST_TRIED = 12
 _MOST_LEFT_OUT = 1_000
 # A column varies within the groups if they leave it this share of its squares, and between them if they take as much.
 _VARIES = 1e-6
-# The share of a time's variance that the number of visits explains, even where many are missed on the way.
-_TIMED = 0.25
+# The part of a link between levels and means that both ends of a group's range must share. Dropout alone gives about 0,
+# and confounding 1.
+_BOTH_ENDS = 0.5
+# The least correlation of a time's variance with the number of visits, even where half of them are missed on the way.
+_TIMED = 0.15
 
 
 def examine(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
@@ -45,6 +47,14 @@ def without_random(fit: Fit, step: Detail, absorbed: tuple[tuple[str, ...], ...]
     return Remedy({"formula": formula, **({} if fit.spec.reml else {"reml": None}), **options}, (step,))
 
 
+def sizes_follow_levels(fit: Fit) -> bool:
+    """Whether the groups' effects go with their number of rows, as they do under dropout by outcomes."""
+    tests = (
+        added_column(fit, at, 0, c.sizes.astype(float)) for at, c in enumerate(require_random(fit).groups().codings)
+    )
+    return any(added.p_value < HINT for added in tests if added)
+
+
 def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
     """For each factor with an intercept and each column of a main effect: its groups' means, and their share of it."""
     for at, fitted in enumerate(require_random(fit).factors):
@@ -52,7 +62,7 @@ def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
             continue
         means, shares = group_means(fit, at)
         for plan in (plan for plan in fit.design.plan.terms if len(plan.term) == 1):
-            for place in plan.columns:
+            for place in (place for place in plan.columns if fit.kept[place]):
                 yield at, plan, place, means[place], float(shares[place])
 
 
@@ -66,7 +76,7 @@ def _confounding(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value)
     random = require_random(fit)
     # Dropout sets a group's mean time by its outcomes. The likelihood allows for that, and least squares does not.
-    timed = [c[1].term for test, c in tests if test.p_value < HINT and _is_time(sample, c[0], c[1])]
+    timed = [c[1].term for test, c in tests if test.p_value < HINT and _is_dropout(sample, c[0], c[2])]
     before, error = (float(result.coefficients[name][place]) for name in ("estimate", "std_error"))
     after, remedy = before + float(added.changes[place]), None if timed else _within(fit, at)
     other = remedy and diagnosis.refit(remedy.options)
@@ -78,25 +88,26 @@ def _confounding(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
         after = within
     move, factor = Move(place, before, after, error, abs(after - before) / error), random.factors[at].factor
     shift = move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0
-    sizes, names = (
-        {"dropout_shift" if plan.term in timed else "shift": shift},
-        (*factor.groups, *columns_in(*plan.term)),
-    )
-    details = (Detail("group", (factor.name,)),)
+    sizes = {"dropout_shift" if plan.term in timed else "shift": shift}
+    names, details = (*factor.groups, *columns_in(*plan.term)), (Detail("group", (factor.name,)),)
     return Evidence("confounded", sizes, p_value, names, move=move, details=details, remedy=remedy)
 
 
-def _is_time(sample: GroupSample, factor: int, plan: TermPlan) -> bool:
-    """Whether a term's variance in a group follows the number of rows there, as that of a visit or age does."""
+def _is_dropout(sample: GroupSample, factor: int, place: int) -> bool:
+    """Whether a column's variance follows the number of rows, as a time's does, and one end ignores the levels."""
     _, codes, sizes = np.unique(sample.in_rows[factor][1], return_inverse=True, return_counts=True)
-    by_size = np.unique(sizes[sizes > 1], return_inverse=True)[1]
-    groups, level = Grouping((), by_size, 0, False), np.full((1, len(by_size)), len(by_size) ** -0.5)
-    for x in sample.view.centred(plan.columns):
-        variances = np.bincount(codes, less_group_means(x, codes) ** 2)[sizes > 1] / (sizes[sizes > 1] - 1)
-        effect = group_effect(groups, by_size, mid_ranks(variances.astype(np.float32)) - 0.5, level)
-        if effect.p_value < EVIDENCE and effect.correlation >= _TIMED:
-            return True
-    return False
+    x, levels = sample.view.centred([place])[0], np.bincount(codes, sample.residuals * np.sqrt(sample.weights))
+    means, several = np.bincount(codes, x) / sizes, sizes > 1
+    variances = np.bincount(codes, (x - means[codes]) ** 2) / np.maximum(sizes - 1, 1)
+    # Single rows have no variance, but with two visits they are all that shows dropout.
+    among = several | (sizes.max() <= 2)
+    spread, length = (values[among] - values[among].mean() for values in (variances, sizes))
+    # The variances scatter most in small groups, so each term's own size gives the error.
+    errors = -ndtri(EVIDENCE / 2) * np.linalg.norm(spread * length)
+    is_time = abs(spread @ length) > max(errors, _TIMED * np.linalg.norm(spread) * np.linalg.norm(length))
+    ends = x[np.lexsort((x, codes))][[sizes.cumsum() - sizes, sizes.cumsum() - 1]]
+    link, *at_ends = np.array([means, *ends]) @ (levels - levels.mean())
+    return bool(is_time and min(link * np.array(at_ends)) < _BOTH_ENDS * link**2)
 
 
 def _within(fit: Fit, at: int) -> Remedy:
@@ -138,12 +149,10 @@ def _far_group(diagnosis: Diagnosis) -> Evidence:
 def curve_between(diagnosis: Diagnosis) -> Evidence:
     """A curve along a predictor that is constant within the groups, which their effects would soak up."""
     fit, formula = diagnosis.result.fit, diagnosis.design.formula
-    columns = [
-        (at, plan.plain, means)
-        for at, plan, _, means, share in _columns(fit)
-        if plan.plain and share >= 1 - _VARIES and sum(plan.plain.name in columns_in(v) for v in formula.variables) == 1
-    ][:_MOST_TRIED]
-    tests = [(added, name) for at, name, means in columns if (added := added_column(fit, at, 0, means**2))]
+    columns = [(at, p.plain, means) for at, p, _, means, share in _columns(fit) if p.plain and share >= 1 - _VARIES]
+    tests = [
+        (added, name) for at, name, means in columns[:_MOST_TRIED] if (added := added_column(fit, at, 0, means**2))
+    ]
     if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
     added, name = min(tests, key=lambda pair: pair[0].p_value)

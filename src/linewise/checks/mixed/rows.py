@@ -7,13 +7,14 @@ import numpy as np
 from scipy import special
 
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Detail, Evidence, nothing, untestable
-from linewise.checks.mixed.groups import without_random
+from linewise.checks.evidence import Detail, Evidence, Remedy, nothing, untestable
+from linewise.checks.mixed.groups import sizes_follow_levels, without_random
 from linewise.checks.patterns.groups import mid_ranks
 from linewise.checks.thresholds import (
     ALIKE,
     CAPPED_RESIDUAL,
     EVIDENCE,
+    FAR_SHIFT,
     HINT,
     LEAST_SHAPE_ROWS,
     MANY_GROUPS,
@@ -21,7 +22,7 @@ from linewise.checks.thresholds import (
     verdict,
 )
 from linewise.core.arrays import Floats, Ints, Mask
-from linewise.inference.diagnostics.comparison import group_sums
+from linewise.inference.diagnostics.comparison import aligned, group_sums
 from linewise.inference.distributions import t_p_value
 from linewise.inference.mixed.group_sample import GroupSample
 
@@ -61,11 +62,25 @@ def _sized(diagnosis: Diagnosis, sample: GroupSample, found: Evidence, ratios: F
     found = diagnosis.interval_evidence(found.cause, ratios, found.sizes, columns=found.columns, details=found.details)
     if outer is None or verdict(found) != "problem":
         return found
-    name = ":".join(sample.random.factors[outer].factor.groups)
-    remedy = without_random(sample.fit, Detail("cluster_instead", (name,)), cluster=name)
-    # Least squares weighs the rows otherwise, and is biased where groups drop out by their outcomes.
-    move = diagnosis.move(remedy.options)
-    return replace(found, move=move) if move and move.shift >= NOTABLE_SHIFT else replace(found, remedy=remedy)
+    fit, factor = sample.fit, sample.random.factors[outer].factor
+    step = Detail("cluster_instead", (factor.name,))
+    pooled, within = (without_random(fit, step, each, cluster=factor.name) for each in ((), (factor.groups,)))
+    # Least squares weighs the rows otherwise, so it strays by chance. Where groups drop out, it is biased as well.
+    if (move := diagnosis.move(pooled.options)) is None or move.shift < NOTABLE_SHIFT:
+        return replace(found, remedy=pooled)
+    if not sizes_follow_levels(fit):
+        for remedy in (within._replace(steps=(Detail("within_only", step.names), step)), pooled):
+            if _agrees(diagnosis, remedy):
+                return replace(found, remedy=remedy)
+    return replace(found, move=move)
+
+
+def _agrees(diagnosis: Diagnosis, remedy: Remedy) -> bool:
+    """Whether a refit keeps every slope, and moves none by more than its own errors allow."""
+    result, other = diagnosis.result, diagnosis.refit(remedy.options)
+    after, errors = (aligned(result, other, name) if other else math.nan for name in ("estimate", "std_error"))
+    is_near = np.abs(np.subtract(result.coefficients["estimate"], after)) < FAR_SHIFT * errors
+    return bool(is_near[diagnosis.sample.slopes.places].all())
 
 
 def _is_sorted(sample: GroupSample, first: Ints, second: Ints) -> bool:
