@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from support import close, mixed
@@ -209,3 +210,9 @@ def test_the_bootstrap_says_what_its_p_values_rest_on(run, diabetes):
     text = " ".join(run("bootstrap", diabetes, "progression ~ bmi", "--resamples", "100").out.split())
     # No resample crosses zero, which gives 2 / 101.
     assert text.count("< 0.020") == 2 and "need not agree with the statistic" in text
+
+
+def test_an_anova_with_no_term_says_why_it_is_empty(run, tmp_path, rng):
+    path, group = tmp_path / "groups.csv", np.arange(60) // 6
+    pl.DataFrame({"y": rng.normal(size=10)[group] + rng.normal(size=60), "g": group}).write_csv(path)
+    assert "nothing to test" in run("anova", path, "y ~ 1 + (1 | g)").out

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -34,6 +35,13 @@ def with_remedy(examination: Examination, judgement: Judgement, remedies: list[R
         is_clear = diagnosis.structure.timeline.timed or verdict(examination.evidence("linearity")) != "problem"
         best = _completed(examination, step) if name == "independence" and is_clear else None
         steps = [] if best else [step._replace(partial=True)]
+    if best and "exclude" in best.options:
+        # The rows may as well be sound, on a scale where none of them is far.
+        scales = (r for r in remedies if r.steps[0].kind.startswith("log") and examination.clears(r, name))
+        rows = set(judgement.evidence.rows)
+        steps += islice(
+            (r for r in scales if (t := examination.trial(r)) and rows.isdisjoint(t.evidence(name).rows)), 1
+        )
     others = (*steps, *examination.possible(alternatives(diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=others)
 

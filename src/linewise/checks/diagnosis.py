@@ -30,6 +30,7 @@ from linewise.inference.diagnostics.comparison import (
     aligned,
     has_classical_errors,
     largest_move,
+    rebased,
     refitted,
     without_rows,
 )
@@ -176,12 +177,11 @@ class Diagnosis:
         return {"exclude": sorted({*self.spec.exclude, *rows})}
 
     def move_without(self, rows: Sequence[int]) -> Move | None:
-        """The slope that moves most in the full fit without some rows."""
-        if not self.design.constants:
-            # A remedy may ask for this refit too.
-            return self.move(self.leaving_out(rows))
+        """The slope that moves most in the full fit without some rows; None if it, or a baseline, needs them."""
         with suppress(LinewiseError):
-            return largest_move(self.result, without_rows(self.result, rows))
+            # A remedy may ask for the same refit.
+            other = without_rows(self.result, rows) if self.design.constants else self.refit(self.leaving_out(rows))
+            return None if other is None or rebased(self.result, other) else largest_move(self.result, other)
         return None
 
     def sample_move(self, other: Refit, least_change: float = 0.0, among: Mask | bool = True) -> Move:

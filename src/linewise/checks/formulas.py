@@ -13,7 +13,7 @@ from linewise.checks.evidence import Detail, Remedy, flags
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LEAST_DF, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
 from linewise.core.dates import date_text
 from linewise.core.numbers import exact
 from linewise.data.cells.numerals import is_number
@@ -156,7 +156,7 @@ def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: l
     formula = replace(base, terms=(*base.terms, (Call("bend", variable),)))
     remedy = as_remedy(formula, Detail("break", (label(variable),)), *added)
     broken = diagnosis.refit(remedy.options)
-    if broken is None or any(notice.assumption for notice in broken.fit.notices):
+    if broken is None or broken.fit.df_residual < LEAST_DF or any(notice.assumption for notice in broken.fit.notices):
         return
     smooth = (*bends(diagnosis, base, bent, added), *islice(_flexible(diagnosis, base, bent, added), 1))
     rivals = (diagnosis.refit(other.options) for other in smooth)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from linewise.checks.assumptions.counts import is_contingency_table
-from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, persistence
+from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, long_lag, persistence
 from linewise.checks.assumptions.outliers import is_few
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
@@ -67,7 +67,8 @@ def _newey_west(diagnosis: Diagnosis, options: Mapping[str, object]) -> Iterator
     most = float(np.abs(persistence(diagnosis, diagnosis.dependence.neighbours)).max())
     # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
     lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
-    yield Remedy({**options, "lag": lag}, (Detail("long_newey_west"),))
+    for length in sorted({lag, max(lag, long_lag(diagnosis))}):
+        yield Remedy({**options, "lag": length}, (Detail("long_newey_west"),))
 
 
 def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:

@@ -11,7 +11,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
 from linewise.checks.examination import CHECKS, WHOLE, Check, Examination, Takes
 from linewise.checks.remedies import REMEDIES
-from linewise.checks.thresholds import LACK_OF_FIT, RULES, judged, verdict
+from linewise.checks.thresholds import GROSS_DISTANCE, LACK_OF_FIT, RULES, judged, verdict
 from linewise.data.threads import single_threaded_blas
 from linewise.inference.result import Result
 
@@ -59,7 +59,9 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
         if cause.evidence.cause in RULES[evidence.cause].follows or is_together:
             return _as_symptom(judgement, cause)
         is_misfit = cause.evidence.cause in LACK_OF_FIT
-        if (is_misfit or judgement.verdict == "problem") and _is_mended(examination, judgement, cause):
+        # A scale that evens the spread can only hide a row that is so far, by letting it steer.
+        may_share = judgement.verdict == "problem" and evidence.sizes.get("distance", 0) < GROSS_DISTANCE**2
+        if (is_misfit or may_share) and _is_mended(examination, judgement, cause):
             shared = replace(judgement, remedy=cause.remedy, shared_with=cause.name)
             return _as_symptom(judgement, cause) if is_misfit else shared
     if evidence.cause not in REMEDIES:

@@ -126,6 +126,8 @@ MOST_CORRELATION = 0.98
 # series, it is known to return.
 DRIFTING = 0.7
 RETURNS, RETURNS_PER_SERIES = 3.9, 0.35
+# Newey-West errors fall short if those with a long window, which are rough, are this many times as large.
+SHORT_WINDOW = 1.3
 # A slope is a shared trend if less than this part of it is left beside a trend in time.
 TREND_REMAINDER = 0.5
 

@@ -206,7 +206,7 @@ def test_a_move_is_sized_by_the_errors_that_groups_call_for(rng):
 def test_a_row_that_makes_a_curve_is_offered_the_curve_too():
     x = np.append(22, np.linspace(1, 10, 99))
     finding = check("y ~ x", {"se": "hc3"}, x=x, y=x * (1 + np.append(2.2, noise(99)) / 8))["outliers"]
-    assert ways(finding) == [{"exclude": [1]}, {"formula": "y ~ x + I(x^2)"}]
+    assert ways(finding) == [{"exclude": [1]}, {"formula": "log(y) ~ log(x)"}, {"formula": "y ~ x + I(x^2)"}]
 
 
 def test_a_slope_that_rests_on_one_row_is_told_though_it_is_not_significant():

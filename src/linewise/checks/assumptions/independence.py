@@ -24,6 +24,7 @@ from linewise.checks.thresholds import (
     PLENTY_OF_GROUPS,
     RETURNS,
     RETURNS_PER_SERIES,
+    SHORT_WINDOW,
     TOO_NARROW,
     TOO_WIDE,
     TREND_REMAINDER,
@@ -37,6 +38,8 @@ from linewise.inference.distributions import chi_square_p_value, f_p_value
 NEWEY_WEST = {"se": "hac"}
 # Bounds the memory: the rows that are clustered two ways or refitted within groups, each of which can be their own.
 MOST_GROUPED = 1_000_000
+# Bounds the work of Newey-West errors.
+_LONGEST_LAG = 200
 _PLAIN = dict.fromkeys(("se", "lag", "cluster"))
 
 
@@ -190,7 +193,16 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
         return evidence
     # A remote row pulls the fit through itself, which makes Newey-West errors far too small. So only larger ones count.
     ratios = np.maximum(diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), 1)
+    if long_lag(diagnosis) > 2 * window:
+        # Seasons and long swings outlast what neighbours show. A long window is rough, so only a large gap counts.
+        longer = diagnosis.error_ratios(diagnosis.errors_under({**NEWEY_WEST, "lag": long_lag(diagnosis)}))
+        ratios = np.where(longer >= SHORT_WINDOW, np.maximum(longer, ratios), ratios)
     return diagnosis.interval_evidence(cause, ratios, sizes)
+
+
+def long_lag(diagnosis: Diagnosis) -> int:
+    """A Newey-West lag of a tenth of the rows, which still leaves the errors some fifteen degrees of freedom."""
+    return min(diagnosis.sample.count // 10, _LONGEST_LAG)
 
 
 def _drift(diagnosis: Diagnosis) -> float:

@@ -24,7 +24,7 @@ from linewise.estimators.imputation.auxiliaries import candidates
 from linewise.estimators.imputation.completing import MOST_LEVELS, MOST_ROWS
 from linewise.estimators.imputation.scales import residuals_of
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted
+from linewise.inference.diagnostics.comparison import aligned, largest_move, rebased, refitted
 from linewise.inference.distributions import t_p_value
 from linewise.inference.imputation.result import imputation_table, require_pooled
 from linewise.inference.result import Result
@@ -54,7 +54,7 @@ def examine(result: Result) -> Evidence | None:
     # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
     if not apart and fit.link.ratio != "odds ratio" and any(found.names[0] in outcome for found in differences):
         sizes["lost_by_outcome"] = share
-    details = (Detail("apart", (apart[0],)),) if apart else differences
+    details = tuple(apart[:1]) or differences
     evidence = Evidence("lost_rows", sizes, 0, columns, details=details)
     if rows > MOST_ROWS or not fit.has_given_terms or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
         return evidence
@@ -73,7 +73,7 @@ def examine(result: Result) -> Evidence | None:
 def _compared(result: Result, trial: Result, evidence: Evidence) -> Evidence:
     """The evidence, sized by an imputed fit that has the same reference levels."""
     fit, move, table = result.fit, largest_move(result, trial), imputation_table(trial)
-    if any(own[0] != fit.design.levels[factor][0] for factor, own in trial.fit.design.levels.items()):
+    if rebased(result, trial):
         return evidence
     errors = result.coefficients["std_error"]
     sizes = {"too_wide": float(np.nanmax((errors / aligned(result, trial, "std_error"))[fit.first_slope :], initial=0))}
@@ -87,11 +87,19 @@ def _compared(result: Result, trial: Result, evidence: Evidence) -> Evidence:
 
 def predictors_apart(fit: Fit) -> list[str]:
     """The predictors in which most of the rows that a fit lost to gaps lie beyond those that it kept."""
-    return _apart(fit.design, *_selected_rows(fit))
+    return [found.names[0] for found in _apart(fit.design, *_selected_rows(fit)) if found.kind == "apart"]
 
 
-def _apart(design: Design, chunk: Chunk, lost: Mask) -> list[str]:
-    return [name for name in design.predictors if _lie_apart(chunk.columns[name], lost)]
+def _apart(design: Design, chunk: Chunk, lost: Mask) -> list[Detail]:
+    """The predictors in which the lost rows lie beyond the kept ones; and a measured outcome that they all share."""
+    found = [Detail("apart", (name,)) for name in design.predictors if _lie_apart(chunk.columns[name], lost)]
+    for name in columns_in(design.formula.outcome):
+        if isinstance(y := chunk.columns[name], np.ndarray) and len(np.unique(y[~lost])) > MOST_LEVELS:
+            own = y[lost & ~is_missing(y)]
+            found += (
+                [Detail("same", (name,))] if len(own) > max(lost.sum() / 2, FEW_STRAYS) and np.ptp(own) == 0 else []
+            )
+    return found
 
 
 def _selected_rows(fit: Fit) -> tuple[Chunk, Mask]:

@@ -179,7 +179,7 @@ def _ranks(diagnosis: Diagnosis, values: Floats) -> Floats:
 def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
     """Whether a column only counts along the rows, however they were sorted, and is no measurement that sorts them."""
     if np.diff(x).min() < 0 < np.diff(x).max():
-        return False
+        return bool((np.diff(np.sort(x)) == 1).all())
     grouping = grouping_of(diagnosis.sample, name)
     return diagnosis.structure.timeline.timed or (grouping.is_whole and not grouping.is_histogram)
 

@@ -219,7 +219,8 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
     evidence = _with_rows(diagnosis, evidence, list(rows))
     if (move := diagnosis.move_without(evidence.rows)) is None:
         return replace(evidence, cause="indispensable")
-    if evidence.cause in ("influential", "tail"):
+    together = move.shift
+    if evidence.cause in ("influential", "tail") or (evidence.sizes["cook"] >= LARGE_COOK and together < NOTABLE_SHIFT):
         # Rows that pull opposite ways hide what the worst of them does.
         alone = diagnosis.move_without(evidence.rows[:1])
         if alone is not None and alone.shift > max(move.shift, NOTABLE_SHIFT):
@@ -230,7 +231,9 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
         move = max(move, sampled._replace(shift=sampled.shift / LARGE_SHIFT), key=lambda move: move.shift)
         evidence = replace(evidence, details=(*evidence.details, Detail("more")))
     move = diagnosis.in_right_errors(move)
-    sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
+    # Strays that cancel out are a question, as the fit without them all is the same.
+    shift = min(together, move.shift) if evidence.detail("alone") and "distance" in evidence.sizes else move.shift
+    sizes = {**evidence.sizes, "shift": shift, "crossing": move.shift if move.crosses else 0}
     # A Cook's distance can come from the intercept, or from a row whose neighbours would take its place.
     sizes["cook"] = sizes["cook"] if move.shift >= NOTABLE_SHIFT else 0
     return replace(evidence, sizes=sizes, move=move, columns=diagnosis.columns_of(move.place))

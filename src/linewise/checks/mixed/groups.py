@@ -150,6 +150,8 @@ def curve_between(diagnosis: Diagnosis) -> Evidence:
     """A curve along a predictor that is constant within the groups, which their effects would soak up."""
     fit, formula = diagnosis.result.fit, diagnosis.design.formula
     columns = [(at, p.plain, means) for at, p, _, means, share in _columns(fit) if p.plain and share >= 1 - _VARIES]
+    # A predictor that has a curve already is not offered a square beside it.
+    columns = [c for c in columns if sum(c[1].name in columns_in(v) for v in formula.variables) == 1]
     tests = [
         (added, name) for at, name, means in columns[:_MOST_TRIED] if (added := added_column(fit, at, 0, means**2))
     ]

@@ -16,6 +16,7 @@ from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import bendable_variables, standardised
 from linewise.checks.patterns.suspects import cutoff, lacks_spell, remoteness
 from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
     EVIDENCE,
     FEW_STRAYS,
     HINT,
@@ -110,9 +111,12 @@ def _logged_outcome(whole: Refit) -> Iterator[_Account]:
     if y.min() < 0 or y.max() < SKEWED_RANGE * y.min():
         return
     logs = np.log(y if y.min() > 0 else y + y[y > 0].min())
+    # A remote row draws the fit to itself, so the largest outcome must be no stray among the outcomes as they stand.
+    is_gross = (logs == logs.max()) & (_upper_distances(logs) > cutoff(whole, BEYOND_DOUBT))
     for fit, e in logged_residuals(whole, logs):
         squares = e * e / (1 - fit.leverage)
         distances = np.sqrt(squares * (fit.df - 1) / np.maximum(e @ e - squares, 1e-300))
+        distances[is_gross] = np.inf
         yield _Account("outcome", _normal_likelihood(e) - float(logs.sum()) - (whole.df - fit.df), distances)
 
 

@@ -22,7 +22,7 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.labels import term_labels
-from linewise.narrative.phrases.statistics import anova_note, infinite_note
+from linewise.narrative.phrases.statistics import NOTHING_TO_TEST, anova_note, infinite_note
 from linewise.narrative.printout import fit_sentences
 
 _MOST_EQUATION_TERMS = 12
@@ -45,7 +45,7 @@ def anova_section(result: Result) -> Iterator[Element]:
     fit = result.fit
     terms = len(fit.design.plan.terms)
     if not terms:
-        raise LinewiseError("The model has no predictors, so there is nothing to test.")
+        raise LinewiseError(NOTHING_TO_TEST)
     by_likelihood, note = result.model_based and fit.deviance is not None, anova_note(result, 2)
     yield _anova_grid(result, "model", "The whole model", note)
     if terms == 1:

@@ -17,6 +17,7 @@ from linewise.data.chunk import Chunk, Column, Labels
 from linewise.data.sample import row_hash
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.selection import estimator_type
+from linewise.formula.syntax import Node
 from linewise.inference.diagnostics.inflation import aliased_terms
 from linewise.inference.diagnostics.sample import Sample, directed
 from linewise.inference.result import Result, estimate, infer
@@ -76,7 +77,23 @@ def _is_other(rows: tuple[int, ...], chunk: Chunk) -> Mask:
 
 def aligned(result: Result, other: Result, name: str) -> Floats:
     """A column of another fit's coefficient table in the order of this one's terms; NaN for a term that it lacks."""
-    return for_terms(other.coefficients, name, result.fit.coefficient_names)
+    return for_terms(comparable(result, other), name, result.fit.coefficient_names)
+
+
+def rebased(result: Result, other: Result) -> set[Node]:
+    """The factors that have another baseline in another fit, as where the first has lost its rows or its events."""
+    levels = other.fit.design.levels
+    return {factor for factor, own in result.fit.design.levels.items() if levels.get(factor, own)[0] != own[0]}
+
+
+def comparable(result: Result, other: Result) -> Table:
+    """Another fit's coefficients, but for those whose name has come to mean something else."""
+    if not (factors := rebased(result, other)):
+        return other.coefficients
+    plans = other.fit.design.plan.terms
+    crossing = [set(plan.term) for plan in plans if factors.intersection(plan.term)]
+    kept = [at for plan in plans if not any(term.issuperset(plan.term) for term in crossing) for at in plan.columns]
+    return {name: [values[at] for at in kept] for name, values in other.coefficients.items()}
 
 
 def for_terms(table: Table, name: str, terms: Sequence[str]) -> Floats:

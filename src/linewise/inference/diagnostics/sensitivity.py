@@ -13,7 +13,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.inference.diagnostics.comparison import for_terms, without_rows
+from linewise.inference.diagnostics.comparison import comparable, for_terms, without_rows
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.influence import row_influence
 from linewise.inference.resampling.bootstrap import bootstrap
@@ -79,7 +79,7 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
     elif traits.is_least_squares and traits.is_plain:
         methods["huber"] = partial(refit, method="huber")
     if rows:
-        methods["without_influential"] = lambda: without_rows(result, rows).coefficients
+        methods["without_influential"] = lambda: comparable(result, without_rows(result, rows))
     return methods
 
 

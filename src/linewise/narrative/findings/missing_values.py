@@ -21,6 +21,11 @@ from linewise.narrative.kinds.imputation import comparison_sentence, information
 
 NAME = "missing_values"
 
+_APART = {
+    "apart": "Most of them have a value of {} that no fitted row has, so the fit says nothing about such rows.",
+    "same": "Wherever their {} is known it is the same, so they may be another kind of row than the fit describes.",
+}
+
 
 def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding, ...]]) -> tuple[Finding, ...]:
     """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
@@ -82,7 +87,7 @@ def _lost(result: Result, judgement: Judgement) -> Finding:
     part = share if unit == "rows" else f"{share} of the {unit}"
     told = f"{counted(lost, 'row')} ({part}) {'was' if lost == 1 else 'were'} left out for a gap in "
     told += listed(map(say.name, evidence.columns), "or", most=6)
-    doubt = ", if the values exist" if evidence.detail("apart") else ""
+    doubt = ", if the values exist" if evidence.detail("apart") or evidence.detail("same") else ""
     remedy = judgement.remedy and Change(f"keep those rows by multiple imputation{doubt}", judgement.remedy.options)
     gist = f"{share} of the {unit} are left out" + (", which imputation would keep" if remedy and not doubt else "")
     message = " ".join([f"{told}.", *_likeness(say), *_consequence(say, remedy is not None)])
@@ -101,11 +106,9 @@ def _likeness(say: Phrases) -> Iterator[str]:
     if not details:
         yield "In the values that they do have, they do not clearly differ from the rows that were kept."
         return
-    if details[0].kind == "apart":
-        yield (
-            f"Most of them have a value of {say.name(details[0].names[0])} that no fitted row has, so the fit says "
-            "nothing about such rows. If the missing values do not apply to them, that is as it should be."
-        )
+    if details[0].kind in _APART:
+        yield _APART[details[0].kind].format(say.name(details[0].names[0]))
+        yield "If the missing values do not apply to them, that is as it should be."
         return
     names = listed((say.name(detail.names[0]) for detail in details), most=4)
     most = max(abs(detail.value) for detail in details)

@@ -69,7 +69,7 @@ def _effect(say: Phrases) -> str:
     elif move.shift >= NOTABLE_SHIFT:
         crossing = ", which changes whether its interval covers zero" if move.crosses else ""
         effects.append(f"{say.moved(move)}{_standard_errors(say, move)}{crossing}")
-    if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE:
+    if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE and not say.evidence.detail("alone"):
         effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
     left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
     left_out = "these and the other rows like them" if say.evidence.detail("more") else left_out
@@ -187,8 +187,8 @@ def tail(say: Phrases) -> Told:
 def indispensable(say: Phrases) -> Told:
     """Rows without which there is no fit."""
     found = f"{_subject(say, 'has', 'have')} much influence."
-    reason = "" if say.traits.is_linear else ", as where the predictors separate the outcomes"
-    closing = f"Without {_them(say)} the model has no estimate{reason}."
+    lacking = "the model has no estimate, as where the predictors separate the outcomes"
+    closing = f"Without {_them(say)} {'not every coefficient has an estimate' if say.traits.is_linear else lacking}."
     return Told(sentences(found, row_values(say), closing), question=_question(say))
 
 

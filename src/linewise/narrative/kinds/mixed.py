@@ -230,7 +230,7 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
     subject = f"the {effect.phrase}"
     if effect.is_level:
         category = None if name == INTERCEPT else effect.label
-        subject = f"the level of {names.of(fit.design.formula.outcome).text}{_origin(fit, term, category)}"
+        subject = f"the level of {names.of(fit.design.formula.outcome).text}{origin(fit, term.part.factor, category)}"
 
     def amount(value: float) -> str:
         text = _deviation(value)
@@ -252,9 +252,9 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
     return f"{text}{_range_clause(result, row) if low else ''}."
 
 
-def _origin(fit: Fit, term: FittedTerm, category: str | None) -> str:
-    """Where an intercept, or that of a ``category``, is measured, if the groups' lines are not parallel."""
-    others = (own.term for own in require_random(fit).terms if own.part.factor == term.part.factor)
+def origin(fit: Fit, factor: int, category: str | None = None) -> str:
+    """Where a factor's intercept, or that of a ``category``, is measured, if the groups' lines are not parallel."""
+    others = (own.term for own in require_random(fit).terms if own.part.factor == factor)
     variables = dict.fromkeys(variable for own in others for slope in own.terms for variable in slope)
     names, levels = Names(fit), {**fit.design.levels, **fit.design.other_levels}
     held = [f"{names.of(v).text} is {levels[v][0] if v in levels else 0}" for v in variables]

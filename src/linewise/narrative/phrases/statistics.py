@@ -8,6 +8,8 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.phrases.grammar import capitalised
 
+NOTHING_TO_TEST = "The model has no predictors, so there is nothing to test."
+
 
 def joint_clause(test: JointTest) -> str:
     """A joint test as ``F(2, 40) = 3.1, p = 0.056``, or as a chi-square."""
@@ -32,6 +34,8 @@ def anova_note(result: Result, kind: object) -> str:
             return f"{capitalised(ratio_test_name(result))} tests{held_theta(result)}."
     elif result.model_based and result.fit.sums_of_squares is not None:
         return ""
+    if not result.fit.design.formula.terms:
+        return NOTHING_TO_TEST
     if result.covariance.kind == "ranks":
         return "The test rests on ranks, and has no sums of squares."
     return f"Wald tests, which have no sums of squares.{infinite_note(result)}"

@@ -15,10 +15,9 @@ from linewise.core.words import counted, listed
 from linewise.describe.kinds.mixed import GroupLines, chosen_factor, group_lines, varying_quantities
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
-from linewise.estimators.mixed.factors import Factor
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import require_random
-from linewise.narrative.kinds.mixed import effect_names, group_name
+from linewise.narrative.kinds.mixed import effect_names, group_name, origin
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import chosen_quantities, panel_along
@@ -125,26 +124,18 @@ class _Effects:
         )
 
 
-def _where_level_holds(subject: Subject, factor: Factor) -> str:
-    """Lines that are not parallel have another order at each place, and the origin may lie far from the data."""
-    design = subject.result.fit.design
-    levels = {**design.levels, **design.other_levels}
-    variables = dict.fromkeys(variable for own in factor.terms for slope in own.terms for variable in slope)
-    held = [f"{subject.names.of(v).text} is {levels[v][0] if v in levels else 0}" for v in variables]
-    return f" where {listed(held)}" if held else ""
-
-
 def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
     """A panel for each random column whose variance is not zero. Groups that are few can be ``named``."""
     fit = subject.result.fit
     random, critical, panels = require_random(fit), t_critical(fit.spec.level, float("inf")), []
-    for fitted, coding, effects in zip(random.factors, random.groups().codings, written_effects(random), strict=True):
+    factors = zip(random.factors, random.groups().codings, written_effects(random), strict=True)
+    for at, (fitted, coding, effects) in enumerate(factors):
         group, levels = group_name(fit, fitted.factor.name), np.array(coding.labels(), dtype=object)
         for name, means, deviations in zip(fitted.factor.names, *effects, strict=True):
             order = np.argsort(means, kind="stable")
             what = capitalised(effect_names(fit, fitted.factor.name)[name].phrase)
             if name == INTERCEPT:
-                what += _where_level_holds(subject, fitted.factor)
+                what += origin(fit, at)
             if deviations.any():
                 shown = levels[order].tolist() if named and len(levels) <= _MOST_NAMED else []
                 panels.append(_Effects(group, what, shown, means[order], critical * deviations[order]))
