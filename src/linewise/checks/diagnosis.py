@@ -19,7 +19,7 @@ from linewise.checks.patterns.shapes import has_middle, is_basis
 from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
-from linewise.checks.thresholds import HINT, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
+from linewise.checks.thresholds import FEW_STRAYS, HINT, NOTABLE_SHIFT, STRAY_SHARE, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
@@ -124,6 +124,10 @@ class Diagnosis:
         """The places in the sample of the rows that were set aside."""
         return set_aside(self.whole, self.clean)
 
+    def are_few(self, count: int) -> bool:
+        """Whether so many rows, with those that are left out already, can all be mistakes."""
+        return count + len(self.spec.exclude) <= max(FEW_STRAYS, STRAY_SHARE * self.sample.count)
+
     @lazy
     def swamped(self) -> bool:
         """Whether a missed curve leaves too little scatter to judge anything else by."""
@@ -143,6 +147,8 @@ class Diagnosis:
     def pearson(self) -> tuple[float, float]:
         """Pearson's dispersion with each row weighted by its precision, and the df of a chi-square that matches it."""
         line = self.straight if self.is_count_table else self.clean
+        # Far rows that are too many to be mistakes are part of the scatter.
+        line = line if self.are_few(len(self.suspects)) else self.whole
         # The variance of a squared Pearson residual grows as the expected events grow few.
         precision = 1 / (2 + 1 / line.roots**2)
         if self.traits.is_yes_no:
@@ -177,11 +183,15 @@ class Diagnosis:
         return {"exclude": sorted({*self.spec.exclude, *rows})}
 
     def move_without(self, rows: Sequence[int]) -> Move | None:
-        """The slope that moves most in the full fit without some rows; None if it, or a baseline, needs them."""
+        """The slope that moves most in the full fit without some rows."""
         with suppress(LinewiseError):
             # A remedy may ask for the same refit.
             other = without_rows(self.result, rows) if self.design.constants else self.refit(self.leaving_out(rows))
-            return None if other is None or rebased(self.result, other) else largest_move(self.result, other)
+            if other is not None:
+                move = largest_move(self.result, other)
+                # A baseline that has lost its events leaves nothing to compare its factor's levels with.
+                is_lost = not self.traits.is_linear and rebased(self.result, other) and move.shift < NOTABLE_SHIFT
+                return None if is_lost else move
         return None
 
     def sample_move(self, other: Refit, least_change: float = 0.0, among: Mask | bool = True) -> Move:

@@ -87,7 +87,8 @@ class Examination:
         read = {diagnosis.structure.timeline.column, *(g.columns[0] for g in diagnosis.structure.groupings)}
         trial = Diagnosis(result, [name for name in diagnosis.sample.unused if name in read])
         is_resting = "difference" in options and resting_slope(trial.sample, result)
-        return None if is_resting or _spoils_standard_curve(diagnosis.result, result) else Examination(trial)
+        is_spoilt = _spoils_standard_curve(diagnosis.result, result) or _is_weak(trial) > _is_weak(diagnosis)
+        return None if is_resting or is_spoilt else Examination(trial)
 
     def clears(self, remedy: Remedy, name: str) -> bool:
         """Whether a refit shows the fault gone. One that leaves nothing to judge by does not."""
@@ -111,6 +112,11 @@ class Examination:
         """How many checks of the mean and the scatter find a problem."""
         names = (name for name in _DISTURBED if name in self.diagnosis.traits.checks)
         return sum(verdict(self.evidence(name)) == "problem" for name in names)
+
+
+def _is_weak(diagnosis: Diagnosis) -> bool:
+    """Whether a fit has instruments that are too weak, as those of a series' changes can be."""
+    return bool(instruments.names(diagnosis.result)) and verdict(instruments.examine_strength(diagnosis)) == "problem"
 
 
 def _spoils_standard_curve(before: Result, after: Result) -> bool:

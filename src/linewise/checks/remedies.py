@@ -13,17 +13,25 @@ from scipy.special import ndtri
 
 from linewise.checks.assumptions.counts import is_contingency_table
 from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, long_lag, persistence
-from linewise.checks.assumptions.outliers import is_few
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
-from linewise.checks.formulas import adjusted, all_interactions, bends, logged_outcomes, other_shapes, within_groups
+from linewise.checks.formulas import (
+    adjusted,
+    all_interactions,
+    as_remedy,
+    bends,
+    logged_outcomes,
+    other_shapes,
+    within_groups,
+)
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.patterns.timeline import elapsed
 from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.estimators.glm.separation import penalised_ways
-from linewise.formula.syntax import Name, columns_in
+from linewise.formula.parser import parse_variable
+from linewise.formula.syntax import Call, Name, columns_in
 from linewise.formula.terms import RandomTerm, Term
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.distributions import chi_square_p_value
@@ -32,6 +40,7 @@ from linewise.inference.distributions import chi_square_p_value
 _MOST_LISTED = 100
 # Bounds the work: the predictors that are tried as random slopes.
 _MOST_SLOPES = 2
+_MOST_LAGS = 4
 
 
 def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -92,6 +101,26 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy(changes | newey_west, (Detail("difference"),))
 
 
+def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    formula, order = diagnosis.design.formula, diagnosis.spec.order or diagnosis.structure.timeline.column or True
+    for steps in range(2, _MOST_LAGS + 1):
+        formula = replace(formula, terms=(*formula.terms, (Call("lag", formula.outcome, (("k", float(steps)),)),)))
+        options = {"formula": str(formula)} | ({} if diagnosis.spec.order else {"order": order})
+        yield Remedy(options, (Detail("lags"),))
+
+
+def _seasons(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    """A factor for the place in the cycle, where the times count the rows or the cycles."""
+    formula, timeline, period = diagnosis.design.formula, diagnosis.structure.timeline, int(evidence.sizes["period"])
+    if (times := elapsed(diagnosis.sample, timeline)) is not None and timeline.column:
+        time, step = Name(timeline.column), abs(np.median(np.diff(times)))
+        for count in (
+            c for c, own in ((f"{time}", 1), (f"round({period} * {time})", 1 / period)) if abs(step / own - 1) < 0.1
+        ):
+            terms = (*formula.terms, (Call("factor", parse_variable(f"I({count} %% {period})")),))
+            yield as_remedy(replace(formula, terms=terms), Detail("seasons"))
+
+
 def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     if diagnosis.spread.statistics[0] > ndtri(1 - HINT / 2):
         yield from logged_outcomes(diagnosis)
@@ -114,7 +143,7 @@ def _few_events(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """Leaving out a few strays or one remote group; else another scale, or a fit that resists far rows."""
     sample, without = diagnosis.sample, diagnosis.leaving_out(evidence.rows)
-    tail, shared, few = evidence.detail("tail"), evidence.detail("shared"), is_few(diagnosis, len(evidence.rows))
+    tail, shared, few = evidence.detail("tail"), evidence.detail("shared"), diagnosis.are_few(len(evidence.rows))
     # A group that a column names is a kind of row, and no mistake.
     is_stray = few or (evidence.detail("remote") and not shared)
     # A row of grouped counts holds many cases, so its weight in the fit is no sign of a mistake.
@@ -192,6 +221,8 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "curve": _curve,
     **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), _groups),
     **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
+    "dynamic": _more_lags,
+    "seasons": _seasons,
     "table_misfit": lambda diagnosis, _: all_interactions(diagnosis),
     "spread": _spread,
     **dict.fromkeys(("dispersion", "possible_dispersion", "variance_trend"), _dispersion),

@@ -127,7 +127,10 @@ MOST_CORRELATION = 0.98
 DRIFTING = 0.7
 RETURNS, RETURNS_PER_SERIES = 3.9, 0.35
 # Newey-West errors fall short if those with a long window, which are rough, are this many times as large.
+# Among many slopes it takes more.
 SHORT_WINDOW = 1.3
+# The share of the residual variance from which seasons are worth a question.
+SEASONAL_SHARE = 0.2
 # A slope is a shared trend if less than this part of it is left beside a trend in time.
 TREND_REMAINDER = 0.5
 
@@ -192,6 +195,8 @@ RULES = {
     "exposure": Rule("unknown", {"share": DOMINANT_SHARE}),
     "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS, "shift": FAR_SHIFT}, follows=_OMITTED),
     **dict.fromkeys(("groups", "panel", "within_effects", "serial"), Rule("minor", _INTERVALS)),
+    "dynamic": Rule("minor", {"likeness": ALIKE}),
+    "seasons": Rule("unknown", {"share": DOMINANT_SHARE}),
     "possible_groups": Rule("minor", {}, _INTERVALS),
     "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}, _OMITTED),
     "related_folds": Rule("minor", {"likeness": ALIKE}),
@@ -203,7 +208,9 @@ RULES = {
     **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
     "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}, LACK_OF_FIT),
     "resting": Rule("problem"),
-    "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
+    "lost_rows": Rule(
+        "minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}, {"same": FEW_LOST}
+    ),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),
     "curve_between": Rule("minor", {"share": HARMFUL_SHARE}),
     "missing_term": Rule("minor", _INTERVALS, follows=("curve",)),

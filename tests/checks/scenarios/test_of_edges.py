@@ -150,11 +150,11 @@ def test_a_panel_with_a_missed_curve_is_still_clustered_both_ways(rng):
 
 
 @seeds(1, 3)
-def test_a_curve_does_not_hide_a_shared_trend(rng):
+def test_a_curve_is_mended_before_a_trend_is_blamed(rng):
     t = np.linspace(0, 1, 60)
     x = 5 * t + rng.normal(size=60) / 2
     found = diagnosed("y ~ x", x=x, y=9 * t * t + rng.normal(size=60) / 2, year=1950 + np.arange(60))
-    assert found.patterns.curves and Examination(found).evidence("independence").cause == "shared_trend"
+    assert found.patterns.curves and Examination(found).evidence("independence").cause != "shared_trend"
 
 
 def test_a_fit_that_takes_no_clusters_does_not_blame_a_lone_group(rng):

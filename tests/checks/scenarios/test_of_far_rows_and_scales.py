@@ -58,7 +58,7 @@ def test_gaps_that_go_with_one_outcome_may_not_apply(rng):
     works, hours = rng.random(400) < 0.6, rng.normal(40, 8, 400)
     income = np.where(works, 30 * hours + rng.normal(0, 200, 400), 0).round()
     finding = check("income ~ hours", income=income, hours=np.where(works, hours, np.nan))["missing_values"]
-    assert finding.verdict == "minor" and "do not apply" in finding.message
+    assert (finding.verdict, ways(finding)) == ("unknown", [{"impute": 20}]) and "do not apply" in finding.message
 
 
 @pytest.fixture

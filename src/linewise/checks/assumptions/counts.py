@@ -6,7 +6,7 @@ import numpy as np
 
 from linewise.checks.assumptions.scatter import robust_ratios
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Detail, Evidence, nothing, untestable
+from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
 from linewise.checks.thresholds import (
     CAPPED_RESIDUAL,
     ENOUGH_EVENTS,
@@ -63,7 +63,12 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     if p_value >= EVIDENCE:
         # Few rows give weak evidence even of a large excess, which is then no ground for calm.
         is_doubtful = dispersion >= (TOO_NARROW if p_value < HINT else TOO_WIDE) ** 2 and is_classical
-        return Evidence("possible_dispersion", sizes) if is_doubtful else Evidence("dispersion", sizes, p_value)
+        apart = flags(outliers=len(diagnosis.suspects) and diagnosis.whole.variance > TOO_NARROW**2 * dispersion)
+        return (
+            Evidence("possible_dispersion", sizes)
+            if is_doubtful
+            else Evidence("dispersion", sizes, p_value, details=apart)
+        )
     # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
     if (diagnosis.whole.variance > 1) == (dispersion > 1):
         sizes = {"dispersion": diagnosis.whole.variance}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from linewise.checks.assumptions.dynamics import lagged_outcome, seasons
 from linewise.checks.assumptions.scatter import robust_ratios
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
@@ -28,6 +29,7 @@ from linewise.checks.thresholds import (
     TOO_NARROW,
     TOO_WIDE,
     TREND_REMAINDER,
+    gravity,
     verdict,
 )
 from linewise.core.arrays import Floats
@@ -63,7 +65,9 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return within
     if serial and not timeline.timed:
         return _within_levels(diagnosis, serial) or _row_order(diagnosis, serial)
-    series = _series(diagnosis, serial) if serial else None
+    series = (lagged_outcome(diagnosis, serial.correlation) or _series(diagnosis, serial)) if serial else None
+    if timeline.timed and not timeline.unit and (season := seasons(diagnosis)):
+        series = min(season, series or season, key=gravity)
     if series is None or verdict(series) != "problem":
         series = _shared_trend(diagnosis) or series
     if series is not None:
@@ -196,7 +200,9 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     if long_lag(diagnosis) > 2 * window:
         # Seasons and long swings outlast what neighbours show. A long window is rough, so only a large gap counts.
         longer = diagnosis.error_ratios(diagnosis.errors_under({**NEWEY_WEST, "lag": long_lag(diagnosis)}))
-        ratios = np.where(longer >= SHORT_WINDOW, np.maximum(longer, ratios), ratios)
+        ratios = np.where(
+            longer >= SHORT_WINDOW ** math.sqrt(1 + math.log(len(longer))), np.maximum(longer, ratios), ratios
+        )
     return diagnosis.interval_evidence(cause, ratios, sizes)
 
 
@@ -233,7 +239,7 @@ def _wanders(diagnosis: Diagnosis) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean:
+    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
         return None
     times = elapsed(diagnosis.sample, timeline)
     # The years of a monthly series are too coarse, and there the rows count the time.

@@ -55,6 +55,7 @@ def examine(result: Result) -> Evidence | None:
     if not apart and fit.link.ratio != "odds ratio" and any(found.names[0] in outcome for found in differences):
         sizes["lost_by_outcome"] = share
     details = tuple(apart[:1]) or differences
+    sizes["same"] = share if apart and apart[0].kind == "same" else 0
     evidence = Evidence("lost_rows", sizes, 0, columns, details=details)
     if rows > MOST_ROWS or not fit.has_given_terms or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
         return evidence

@@ -24,6 +24,7 @@ from linewise.checks.thresholds import (
     FACTOR_CHANGE,
     FEW_STRAYS,
     GRADED_SHARE,
+    HINT,
     KNOWN_SHARE,
     NUMBER_CHANGE,
     TOO_WIDE,
@@ -179,7 +180,7 @@ def _ranks(diagnosis: Diagnosis, values: Floats) -> Floats:
 def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
     """Whether a column only counts along the rows, however they were sorted, and is no measurement that sorts them."""
     if np.diff(x).min() < 0 < np.diff(x).max():
-        return bool((np.diff(np.sort(x)) == 1).all())
+        return np.array_equal(np.sort(x), 1 + np.arange(len(x)))
     grouping = grouping_of(diagnosis.sample, name)
     return diagnosis.structure.timeline.timed or (grouping.is_whole and not grouping.is_histogram)
 
@@ -194,6 +195,10 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     # Where the model's terms follow from its levels, the slopes would no longer be the same ones.
     if (before.estimable & ~after.estimable).any():
         return Evidence(cause, sizes, columns=(candidate.name,), details=(Detail("aliases"),))
+    # A column with gaps must explain the rows that have it. Else it is their loss that moves the slopes.
+    added, gain = before.df - after.df, max(0.0, before.deviance - after.deviance)
+    if before.df < whole.df and not f_p_value(gain / max(added, 1) / after.dispersion, max(added, 1), after.df) < HINT:
+        return nothing()
     has_slopes = bool(diagnosis.design.formula.terms)
     move = diagnosis.in_right_errors(diagnosis.sample_move(after, _LEAST_CHANGE[cause])) if has_slopes else None
     sizes["shift"] = move.shift if move else 0

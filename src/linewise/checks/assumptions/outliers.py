@@ -32,7 +32,6 @@ from linewise.checks.thresholds import (
     NOTABLE_SHIFT,
     ROWS_PER_DF,
     STRAY_SCATTER,
-    STRAY_SHARE,
     SUSPECT_CHANCE,
     TOO_WIDE,
     verdict,
@@ -101,11 +100,6 @@ def _is_thin(diagnosis: Diagnosis, found: Evidence) -> bool:
     return sample.count < ROWS_PER_DF * sample.rank and distances.max(initial=0) < cutoff(whole, HINT)
 
 
-def is_few(diagnosis: Diagnosis, count: int) -> bool:
-    """Whether so many rows, with those that are left out already, can all be mistakes."""
-    return count + len(diagnosis.spec.exclude) <= max(FEW_STRAYS, STRAY_SHARE * diagnosis.sample.count)
-
-
 def _remote_rows(diagnosis: Diagnosis) -> Evidence:
     """A quantile fit resists a far outcome, but follows a row that is far in the predictors."""
     sample, rows = diagnosis.sample, set[int]()
@@ -153,7 +147,7 @@ def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
     if diagnosis.sample.complete and diagnosis.traits.is_least_squares:
         sizes["studentized"] = float(np.abs(diagnosis.whole.deleted_residuals()[diagnosis.suspects]).max())
     remote = is_remote_group(diagnosis.straight, diagnosis.suspects)
-    many, curves = not (remote or is_few(diagnosis, len(far))), diagnosis.patterns.curves
+    many, curves = not (remote or diagnosis.are_few(len(far))), diagnosis.patterns.curves
     together = _are_related(diagnosis, diagnosis.suspects)
     details = [*flags(remote=remote, many=many, curve=curves, together=together), *_shared(diagnosis)]
     details += [Detail("false_curve", tuple(map(label, false_curve.shape.variables)))] if false_curve else []

@@ -151,7 +151,7 @@ def curve_between(diagnosis: Diagnosis) -> Evidence:
     fit, formula = diagnosis.result.fit, diagnosis.design.formula
     columns = [(at, p.plain, means) for at, p, _, means, share in _columns(fit) if p.plain and share >= 1 - _VARIES]
     # A predictor that has a curve already is not offered a square beside it.
-    columns = [c for c in columns if sum(c[1].name in columns_in(v) for v in formula.variables) == 1]
+    columns = [c for c in columns if sum(columns_in(v) == [c[1].name] for v in formula.variables) == 1]
     tests = [
         (added, name) for at, name, means in columns[:_MOST_TRIED] if (added := added_column(fit, at, 0, means**2))
     ]

@@ -1,6 +1,7 @@
 """Findings about related rows."""
 
 from linewise.checks.thresholds import TOO_NARROW
+from linewise.core.numbers import percent
 from linewise.core.words import listed
 from linewise.narrative.findings.phrases import Phrases, Told, capital, sentences
 
@@ -63,6 +64,28 @@ def serial(say: Phrases) -> Told:
         return Told(f"{found}. {closing}", "serial correlation, which the errors allow for")
     wrong = "narrow" if say.evidence.sizes["correlation"] > 0 else "wide"
     return Told(f"{found}. {_spares_slopes(say)} may be too {wrong}.", "serial correlation, which spares the slopes")
+
+
+def dynamic(say: Phrases) -> Told:
+    """Related errors beside an earlier value of the outcome."""
+    assert say.evidence.slope is not None
+    bias = "That is too little to bias it much."
+    if say.verdict == "problem":
+        bias = f"So {say.coefficient(say.evidence.slope)} is biased, which robust errors do not mend."
+    return Told(
+        f"{_neighbours(say)}, and a predictor is the outcome of the row before. {bias}", "slight serial correlation"
+    )
+
+
+def seasons(say: Phrases) -> Told:
+    """Residuals that repeat at a fixed distance."""
+    period, share = int(say.evidence.sizes["period"]), percent(say.evidence.sizes["share"], 0)
+    kind = {4: "quarter", 7: "weekday", 12: "month"}[period]
+    return Told(
+        f"The residuals repeat every {period} rows, as seasons do, which accounts for about {share} of their variance. "
+        f"The intervals cannot be judged until the model has a factor for the season, such as the {kind}.",
+        question=f"Does {say.outcome} have seasons?",
+    )
 
 
 def wandering(say: Phrases) -> Told:

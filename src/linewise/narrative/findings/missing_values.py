@@ -20,7 +20,7 @@ from linewise.narrative.findings.phrases import Phrases
 from linewise.narrative.kinds.imputation import comparison_sentence, information_sentence
 
 NAME = "missing_values"
-
+_DO_THEY_EXIST = "Do the missing values exist?"
 _APART = {
     "apart": "Most of them have a value of {} that no fitted row has, so the fit says nothing about such rows.",
     "same": "Wherever their {} is known it is the same, so they may be another kind of row than the fit describes.",
@@ -75,8 +75,7 @@ def _imputed(result: Result) -> Finding:
             f"Most rows with a gap have a value of {apart[0]} that no complete row has. So their imputed values "
             "extend the model to where nothing can check it, and mislead if they do not apply to such rows."
         )
-        question = "Do the missing values exist?"
-        return replace(finding, verdict="unknown", question=question, message=beyond, answers=(COMPLETE_ROWS,))
+        return replace(finding, verdict="unknown", question=_DO_THEY_EXIST, message=beyond, answers=(COMPLETE_ROWS,))
     return replace(finding, verdict="minor", remedy=more[0][1], gist="imputed too few times") if more else finding
 
 
@@ -88,9 +87,12 @@ def _lost(result: Result, judgement: Judgement) -> Finding:
     told = f"{counted(lost, 'row')} ({part}) {'was' if lost == 1 else 'were'} left out for a gap in "
     told += listed(map(say.name, evidence.columns), "or", most=6)
     doubt = ", if the values exist" if evidence.detail("apart") or evidence.detail("same") else ""
-    remedy = judgement.remedy and Change(f"keep those rows by multiple imputation{doubt}", judgement.remedy.options)
+    remedy = evidence.remedy and Change(f"keep those rows by multiple imputation{doubt}", evidence.remedy.options)
     gist = f"{share} of the {unit} are left out" + (", which imputation would keep" if remedy and not doubt else "")
     message = " ".join([f"{told}.", *_likeness(say), *_consequence(say, remedy is not None)])
+    if judgement.verdict == "unknown":
+        answers = (remedy,) if remedy else ()
+        return Finding(NAME, "unknown", message, columns=evidence.columns, question=_DO_THEY_EXIST, answers=answers)
     return Finding(
         NAME,
         judgement.verdict,
@@ -109,6 +111,8 @@ def _likeness(say: Phrases) -> Iterator[str]:
     if details[0].kind in _APART:
         yield _APART[details[0].kind].format(say.name(details[0].names[0]))
         yield "If the missing values do not apply to them, that is as it should be."
+        if say.verdict == "unknown":
+            yield "If the values exist, these rows were lost according to their outcome, which biases the slopes."
         return
     names = listed((say.name(detail.names[0]) for detail in details), most=4)
     most = max(abs(detail.value) for detail in details)

@@ -41,7 +41,8 @@ _DISTURBANCES = {
     "missing_term": "the missing random term",
     "omitted_factor": "pooling the groups of {}",
     "exposure": "leaving out the exposure {}",
-    **dict.fromkeys(("wandering", "serial", "shared_trend", "serial_within"), "the drift of the series"),
+    **dict.fromkeys(("wandering", "serial", "dynamic", "shared_trend", "serial_within"), "the drift of the series"),
+    "seasons": "leaving out the seasons",
     **dict.fromkeys(("groups", "panel", "within_effects"), "the likeness of rows with the same {}"),
     **dict.fromkeys(("strays", "far_rows", "resting", "remote"), "what the check of outliers found"),
 }
@@ -50,7 +51,8 @@ _SYMPTOMS = {
     **dict.fromkeys(("spread", "spread_within"), "The scatter looks unequal"),
     **dict.fromkeys(("missing_term", "possible_term"), "A random term seems to be missing"),
     **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), "Rows with the same {} are alike"),
-    **dict.fromkeys(("row_order", "serial", "serial_within", "wandering"), "Neighbouring rows are alike"),
+    **dict.fromkeys(("row_order", "serial", "dynamic", "serial_within", "wandering"), "Neighbouring rows are alike"),
+    "seasons": "The residuals seem to have seasons",
     "shared_trend": "The slope seems to be a trend in time",
 }
 _ALLOWED = {"outliers": "the outlying rows", "curve": "the missed pattern", "spread": "the unequal spread"}

@@ -85,7 +85,8 @@ class Phrases:
         subject = "the intervals are" if slope is None else f"the interval of {self.coefficient(slope)} is"
         alone = " on this account alone" if self.further else ""
         times = self.size("gain" if size == "too_wide" and "gain" in self.evidence.sizes else size)
-        return f"{subject} about {times} times {size.replace('_', ' ')}{alone}"
+        more = "" if times == self.size(size) else " or more"
+        return f"{subject} about {times} times {size.replace('_', ' ')}{more}{alone}"
 
     def moved(self, move: Move) -> str:
         """``the slope moves from 0.50 to 0.35``, to the precision of its standard error."""

@@ -187,8 +187,8 @@ def tail(say: Phrases) -> Told:
 def indispensable(say: Phrases) -> Told:
     """Rows without which there is no fit."""
     found = f"{_subject(say, 'has', 'have')} much influence."
-    lacking = "the model has no estimate, as where the predictors separate the outcomes"
-    closing = f"Without {_them(say)} {'not every coefficient has an estimate' if say.traits.is_linear else lacking}."
+    reason = "" if say.traits.is_linear else ", as where the predictors separate the outcomes"
+    closing = f"Without {_them(say)} the model has no estimate{reason}."
     return Told(sentences(found, row_values(say), closing), question=_question(say))
 
 

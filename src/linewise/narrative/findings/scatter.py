@@ -92,7 +92,8 @@ def spread(say: Phrases) -> Told:
 
 
 def _variance(say: Phrases) -> str:
-    return f"The variance about the fit is {say.size('dispersion')} times what a {say.traits.family} model expects"
+    lead = "Apart from the outlying rows, the" if say.evidence.detail("outliers") else "The"
+    return f"{lead} variance about the fit is {say.size('dispersion')} times what a {say.traits.family} model expects"
 
 
 def possible_dispersion(say: Phrases) -> Told:

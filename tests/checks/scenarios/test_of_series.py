@@ -1,0 +1,107 @@
+"""One series: an earlier outcome among the predictors, seasons that no column names, and remedies that do harm."""
+
+import numpy as np
+import pytest
+from built import check, remedy, seeds, series, text, ways
+
+import linewise as lw
+
+IN_TIME = {"order": True}
+
+
+def dynamic(rng, rows=400):
+    """A true coefficient of 0.4, which errors that correlate at 0.5 push to about 0.75."""
+    return series(series(rng.normal(size=rows), 0.5), 0.4)
+
+
+@pytest.mark.parametrize("options", [IN_TIME, IN_TIME | {"se": "hac"}])
+def test_related_errors_beside_a_lagged_outcome_get_another_lag(rng, options):
+    finding = check("y ~ lag(y)", options, y=dynamic(rng))["independence"]
+    assert "biased" in finding.message and remedy(finding) == "y ~ lag(y) + lag(y, k=2)"
+
+
+def test_a_lag_that_the_table_holds_is_told_by_its_values(rng):
+    y = dynamic(rng, 401)
+    finding = check("y ~ before", y=y[1:], before=y[:-1], year=np.arange(1600, 2000))["independence"]
+    assert remedy(finding) == {"formula": "y ~ before + lag(y, k=2)", "order": "year"}
+
+
+@pytest.mark.parametrize(("period", "word"), [(4, "quarter"), (7, "weekday"), (12, "month")])
+@pytest.mark.parametrize(("size", "verdict"), [(0.35, "ok"), (0.7, "unknown"), (3, "problem")])
+def test_seasons_that_no_column_names(rng, period, word, size, verdict):
+    levels = rng.permutation(np.linspace(-1, 1, period))
+    x, e = rng.normal(size=(2, 840))
+    finding = check("y ~ x", IN_TIME, x=x, y=e + size * np.resize(levels / levels.std(), 840))["independence"]
+    assert (f"such as the {word}" in finding.message) == (verdict != "ok")
+    assert verdict in (finding.verdict, "ok")
+
+
+@pytest.mark.parametrize(("step", "count"), [(1, "t"), (1 / 12, "round(12 * t)")])
+def test_seasons_are_offered_as_a_factor_of_the_time(rng, step, count):
+    row, (x, e) = np.arange(144), rng.normal(size=(2, 144))
+    finding = check("y ~ x", {"order": "t"}, x=x, y=e + 3 * np.cos(row * np.pi / 6), t=(1990 + row * step).round(3))
+    assert remedy(finding["independence"]).replace(" ", "") == f"y ~ x + factor(I({count} %% 12))".replace(" ", "")
+
+
+def test_seasons_are_found_in_a_shuffled_file_and_not_where_a_column_has_them(rng):
+    t, (x, e) = rng.permutation(120), rng.normal(size=(2, 120))
+    data = {"x": x, "y": e + 3 * (t % 4), "t": t}
+    assert "quarter" in check("y ~ x", {"order": "t"}, **data)["independence"].message
+    assert check("y ~ x", {"order": "t"}, **data, q=text(t % 4))["independence"].verdict == "ok"
+
+
+def test_a_lasting_drift_is_not_taken_for_seasons(rng):
+    x, y = series(rng.normal(size=(2, 600)), 0.8)
+    assert "seasons" not in check("y ~ x", IN_TIME, x=x, y=y)["independence"].message
+
+
+@seeds(1, 2)
+def test_changes_are_not_offered_where_they_leave_the_instrument_weak(rng):
+    z = (np.arange(300) // 75) % 2
+    u, v = rng.normal(size=300).cumsum() / 3, series(rng.normal(size=300), 0.8)
+    x = 2.5 * z + v
+    model = lw.fit("y ~ 1 | x ~ z", {"x": x, "y": x + u, "z": z + rng.normal(size=300) / 9}, **IN_TIME)
+    assert model.refit(difference=True).check()["weak_instruments"].verdict == "problem"
+    finding = model.check()["independence"]
+    assert finding.verdict == "problem" and {"difference": True} not in ways(finding)
+
+
+def test_many_slopes_do_not_make_a_long_window_look_needed():
+    def is_doubted(seed):
+        *x, y = series(np.random.default_rng(seed).normal(size=(7, 400)), 0.5)
+        return check("y ~ .", {"se": "hac"}, y=y, **dict(zip("abcdef", x, strict=True)))["independence"].verdict
+
+    assert [is_doubted(seed) for seed in range(30)].count("problem") == 0
+
+
+def test_a_long_tail_of_counts_is_overdispersion(rng):
+    x = rng.normal(size=430)
+    y = rng.zipf(2.6, 430).clip(1, 30)
+    pearson = lw.fit("y ~ x", {"x": x, "y": y}, family="quasipoisson").stats.dispersion
+    finding = check("y ~ x", {"family": "poisson"}, x=x, y=y)["overdispersion"]
+    assert finding.verdict == "problem" and f"is {pearson:.1f} times" in finding.message
+
+
+def test_a_variance_that_one_stray_swells_is_said_to_be_without_it(rng):
+    x = rng.normal(size=200)
+    y = np.append(60, rng.poisson(3, 199))
+    assert check("y ~ x", {"family": "poisson"}, x=x, y=y)["overdispersion"].message.startswith("Apart from")
+
+
+def test_a_column_is_not_credited_with_what_the_loss_of_its_gaps_does(rng):
+    x, e = rng.normal(size=(2, 600))
+    works = np.where(e + x > 2, np.nan, rng.integers(0, 2, 600))
+    assert "omitted_column" not in [finding.name for finding in check("y ~ x", x=x, y=e, works=works)]
+
+
+def test_years_in_any_order_can_be_an_omitted_column(rng):
+    year = rng.permutation(50)
+    x, y = year / 10 + rng.normal(size=(2, 50)) * [[1], [0.7]]
+    assert ways(check("y ~ x", x=x, y=y, year=1970 + year)["omitted_column"]) == [{"formula": "y ~ x + year"}]
+
+
+def test_a_product_does_not_hide_a_curve_between_groups(rng):
+    g = np.arange(400) // 10
+    w, x = rng.normal(size=40)[g], rng.normal(size=400)
+    y = w * w + rng.normal(size=40)[g] / 2 + rng.normal(size=400)
+    assert check("y ~ x + w + I(x*w) + (1 | g)", x=x, y=y, w=w, g=text(g))["linearity"].verdict == "problem"
