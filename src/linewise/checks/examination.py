@@ -98,6 +98,9 @@ class Examination:
         if name != "linearity" and trial.diagnosis.design.formula.outcome != self.diagnosis.design.formula.outcome:
             # Another scale asks another question, so it must mend the spread itself, and break nothing.
             return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
+        if self.evidence(name).cause == "seasons":
+            # What else the series has is judged once the model has them.
+            return after.cause != "seasons"
         if "family" in remedy.options:
             # Another family is offered only where its variance is near enough for its errors to be right.
             return verdict(after) != "problem" and scatter.robust_ratios(trial.diagnosis).max() < FAMILY_MISFIT

@@ -31,8 +31,9 @@ from linewise.checks.patterns.timeline import elapsed
 from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.parser import parse_variable
-from linewise.formula.syntax import Call, Name, columns_in
+from linewise.formula.syntax import Call, Name, Node, columns_in
 from linewise.formula.terms import RandomTerm, Term
+from linewise.formula.tokens import lag_of
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.distributions import chi_square_p_value
 
@@ -102,21 +103,35 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 
 def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    """Earlier outcomes; and earlier predictors too, since errors that are related pass on what those did."""
     formula, order = diagnosis.design.formula, diagnosis.spec.order or diagnosis.structure.timeline.column or True
-    for steps in range(2, _MOST_LAGS + 1):
-        formula = replace(formula, terms=(*formula.terms, (Call("lag", formula.outcome, (("k", float(steps)),)),)))
-        options = {"formula": str(formula)} | ({} if diagnosis.spec.order else {"order": order})
-        yield Remedy(options, (Detail("lags"),))
+    lagged, outcomes, predictors = diagnosis.columns_of(evidence.slope or 0), list[Term](), list[Term]()
+    others = [v for v in bendable_variables(diagnosis.sample) if set(columns_in(v)).isdisjoint((*lagged, order))]
+    for steps in range(1, _MOST_LAGS):
+        outcomes.append((_earlier(formula.outcome, steps + 1),))
+        predictors += [(_earlier(variable, steps),) for variable in others]
+        for added in (outcomes, outcomes + predictors) if others else (outcomes,):
+            options = {"formula": str(replace(formula, terms=(*formula.terms, *added)))}
+            yield Remedy(options | ({} if diagnosis.spec.order else {"order": order}), (Detail("lags"),))
+
+
+def _earlier(variable: Node, steps: int) -> Node:
+    if isinstance(variable, Call):
+        return replace(variable, inner=_earlier(variable.inner, steps))
+    name, own = (isinstance(variable, Name) and lag_of(variable.name)) or ("", 0)
+    return Call("lag", Name(name) if own else variable, (("k", float(steps + own)),))
 
 
 def _seasons(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """A factor for the place in the cycle, where the times count the rows or the cycles."""
     formula, timeline, period = diagnosis.design.formula, diagnosis.structure.timeline, int(evidence.sizes["period"])
-    if (times := elapsed(diagnosis.sample, timeline)) is not None and timeline.column:
-        time, step = Name(timeline.column), abs(np.median(np.diff(times)))
-        for count in (
-            c for c, own in ((f"{time}", 1), (f"round({period} * {time})", 1 / period)) if abs(step / own - 1) < 0.1
-        ):
+    if (times := elapsed(diagnosis.sample, timeline)) is None:
+        return
+    time, step = Name(timeline.column or ""), abs(np.median(np.diff(times)))
+    # A time can stand for the middle of its month.
+    whole = "floor" if abs(period * times[0] % 1 - 0.5) < 0.25 else "round"
+    for count, own in ((f"{time}", 1), (f"{whole}({period} * {time})", 1 / period)):
+        if abs(step / own - 1) < 0.1:
             terms = (*formula.terms, (Call("factor", parse_variable(f"I({count} %% {period})")),))
             yield as_remedy(replace(formula, terms=terms), Detail("seasons"))
 

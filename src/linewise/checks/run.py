@@ -98,7 +98,7 @@ def _makes_curve(examination: Examination, found: Mapping[str, Judgement]) -> bo
 
 def _is_mended(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
     """Whether an earlier problem's remedy mends a fault too. Other errors can hide far rows, but do not mend them."""
-    if cause.remedy is None or judgement.evidence.cause not in (*REMEDIES, "row_order"):
+    if cause.remedy is None or judgement.evidence.cause not in {*REMEDIES, "row_order"} - {"seasons"}:
         return False
     may_mend = judgement.name != "outliers" or cause.remedy.options.keys() & {"formula", "difference"}
     trial = examination.trial(cause.remedy) if may_mend else None

@@ -26,13 +26,13 @@ def test_a_lag_that_the_table_holds_is_told_by_its_values(rng):
     assert remedy(finding) == {"formula": "y ~ before + lag(y, k=2)", "order": "year"}
 
 
-@pytest.mark.parametrize(("period", "word"), [(4, "quarter"), (7, "weekday"), (12, "month")])
+@pytest.mark.parametrize("period", [3, 4, 7, 12])
 @pytest.mark.parametrize(("size", "verdict"), [(0.35, "ok"), (0.7, "unknown"), (3, "problem")])
-def test_seasons_that_no_column_names(rng, period, word, size, verdict):
+def test_seasons_that_no_column_names(rng, period, size, verdict):
     levels = rng.permutation(np.linspace(-1, 1, period))
     x, e = rng.normal(size=(2, 840))
     finding = check("y ~ x", IN_TIME, x=x, y=e + size * np.resize(levels / levels.std(), 840))["independence"]
-    assert (f"such as the {word}" in finding.message) == (verdict != "ok")
+    assert (f"every {period} rows" in finding.message) == (verdict != "ok")
     assert verdict in (finding.verdict, "ok")
 
 
@@ -45,8 +45,8 @@ def test_seasons_are_offered_as_a_factor_of_the_time(rng, step, count):
 
 def test_seasons_are_found_in_a_shuffled_file_and_not_where_a_column_has_them(rng):
     t, (x, e) = rng.permutation(120), rng.normal(size=(2, 120))
-    data = {"x": x, "y": e + 3 * (t % 4), "t": t}
-    assert "quarter" in check("y ~ x", {"order": "t"}, **data)["independence"].message
+    data = {"x": np.where(x > 1.7, np.nan, x), "y": e + 3 * (t % 4), "t": t}
+    assert "every 4 rows" in check("y ~ x", {"order": "t"}, **data)["independence"].message
     assert check("y ~ x", {"order": "t"}, **data, q=text(t % 4))["independence"].verdict == "ok"
 
 
@@ -105,3 +105,75 @@ def test_a_product_does_not_hide_a_curve_between_groups(rng):
     w, x = rng.normal(size=40)[g], rng.normal(size=400)
     y = w * w + rng.normal(size=40)[g] / 2 + rng.normal(size=400)
     assert check("y ~ x + w + I(x*w) + (1 | g)", x=x, y=y, w=w, g=text(g))["linearity"].verdict == "problem"
+
+
+def with_predictor(rng):
+    x, e = rng.normal(size=(2, 400))
+    return x, series(series(e, 0.5) + x, 0.4)
+
+
+@pytest.mark.parametrize("form", ["{}", "log({})"])
+def test_earlier_predictors_are_added_too(rng, form):
+    x, y = with_predictor(rng)
+    formula = f"{form.format('y')} ~ {form.format('lag(y)')} + x"
+    finding = check(formula, IN_TIME, x=x, y=y if form == "{}" else np.exp(y))["independence"]
+    assert remedy(finding) == f"{formula} + {form.format('lag(y, k=2)')} + lag(x, k=1)"
+
+
+def test_a_gap_or_the_newest_row_first_does_not_hide_the_lag(rng):
+    x, y = with_predictor(rng)
+    data = {
+        "x": np.where(np.arange(399) == 200, np.nan, x[1:]),
+        "y": y[1:],
+        "before": y[:-1],
+        "year": np.arange(1601, 2000),
+    }
+    for step in (1, -1):
+        assert "biased" in check("y ~ before + x", **{k: v[::step] for k, v in data.items()})["independence"].message
+
+
+def test_an_instrumented_lag_is_not_called_biased(rng):
+    x, y = with_predictor(rng)
+    assert "biased" not in check("y ~ x | lag(y) ~ lag(x)", IN_TIME, x=x, y=y)["independence"].message
+
+
+def test_a_rare_event_beside_a_rare_outcome_is_not_its_lag(rng):
+    y, x = (series(rng.normal(size=900), 0.8) > 3) * 1.0, (rng.random(900) < 0.02) * 1.0
+    assert "biased" not in check("y ~ x", IN_TIME | {"family": "gaussian"}, x=x, y=y)["independence"].message
+
+
+def test_errors_that_alternate_are_no_seasons(rng):
+    x, e = rng.normal(size=(2, 60))
+    assert "seasons" not in check("y ~ x", IN_TIME, x=x, y=e + 2 * (-1) ** np.arange(60))["independence"].message
+
+
+def test_times_in_the_middle_of_their_months_give_twelve_seasons(rng):
+    row, (x, e) = np.arange(240), rng.normal(size=(2, 240))
+    model = lw.fit("y ~ x", {"x": x, "y": e + 3 * np.cos(row * np.pi / 6), "t": 1980 + (row + 0.5) / 12}, order="t")
+    assert len(model.refit(**model.check()["independence"].remedy.options).coefficients) == 13
+
+
+def test_seasons_follow_the_dates_across_absent_months(rng):
+    row = np.delete(np.arange(300), [50, 51, 170, 222])
+    x, e = rng.normal(size=(2, len(row)))
+    day = (np.datetime64("1990-01") + row).astype("datetime64[D]")
+    assert check("y ~ x", x=x, y=e + 3 * np.cos(row * np.pi / 6), day=day)["independence"].verdict == "problem"
+
+
+def test_a_slight_curve_does_not_hide_a_shared_trend(rng):
+    t, (u, z, e) = np.linspace(0, 1, 2_000), rng.normal(size=(3, 2_000))
+    checks = check("y ~ x + z", IN_TIME, x=5 * t + 0.7 * u, z=z, y=1.2 * t + 0.13 * z * z + e)
+    assert checks["linearity"].verdict == "minor" and "trend in time" in checks["independence"].message
+
+
+@pytest.mark.parametrize("first", [0, 1_001])
+def test_running_numbers_can_start_anywhere(rng, first):
+    x, e, u = rng.normal(size=(3, 100))
+    checks = check("y ~ x", x=x, y=x + e, number=first + np.argsort(np.argsort(x + e + 0.7 * u)))
+    assert "omitted_column" not in [finding.name for finding in checks]
+
+
+def test_seasons_are_offered_though_the_series_has_other_faults_too(rng):
+    t = np.arange(160)
+    y = 6 * np.cos(t * np.pi / 2) + (t / 30) ** 2 + rng.normal(size=160).cumsum() / 2
+    assert remedy(check("y ~ t", {"order": "t"}, y=y, t=t)["independence"]) == "y ~ t + factor(I(t %% 4))"

@@ -6,28 +6,50 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Evidence
 from linewise.checks.patterns.group_effects import group_effect
 from linewise.checks.patterns.groups import Grouping
-from linewise.checks.thresholds import BEYOND_DOUBT, FEW_GROUPS, SEASONAL_SHARE
+from linewise.checks.patterns.timeline import elapsed
+from linewise.checks.thresholds import BEYOND_DOUBT, FEW_GROUPS, KNOWN_SHARE, SEASONAL_SHARE
+from linewise.core.arrays import Floats, Ints
 
-# Quarters, weekdays and months.
-_PERIODS = (4, 7, 12)
+# Quarters, weekdays and months, and the shorter cycles that would pass for them.
+_PERIODS = (2, 3, 4, 6, 7, 12)
 
 
 def lagged_outcome(diagnosis: Diagnosis, correlation: float) -> Evidence | None:
     """The predictor that is the outcome of the row before, whether the formula or the table has lagged it."""
-    sample, pairs = diagnosis.sample, diagnosis.structure.timeline.pairs
-    for place, x in zip(sample.slopes.places, sample.model_columns(sample.slopes.places.tolist()), strict=True):
-        if np.std(x[pairs.later] - sample.y[pairs.earlier]) < 1e-3 * sample.y.std():
-            return Evidence("dynamic", {"correlation": correlation, "likeness": abs(correlation)}, slope=int(place))
+    sample, (earlier, later, _) = diagnosis.sample, diagnosis.structure.timeline.pairs
+    # Instruments are the cure for this bias.
+    places = [] if diagnosis.design.formula.instrumented else sample.slopes.places.tolist()
+    for place, x in zip(places, sample.model_columns(places), strict=True):
+        # The newest row may stand first.
+        if _is_copy(x[later], sample.y[earlier]) or _is_copy(x[earlier], sample.y[later]):
+            return Evidence("dynamic", {"correlation": correlation, "likeness": abs(correlation)}, slope=place)
     return None
+
+
+def _is_copy(x: Floats, y: Floats) -> bool:
+    """Up to a constant, in nearly all the rows that differ from the usual outcome: neighbours across a gap are none."""
+    misses = np.abs(x - y - np.median(x - y))[y != np.median(y)]
+    return bool(np.count_nonzero(misses < 1e-3 * y.std()) > KNOWN_SHARE * len(misses))
 
 
 def seasons(diagnosis: Diagnosis) -> Evidence | None:
     """The clearest period at which the residuals repeat, where no column accounts for it."""
-    line, effects = diagnosis.dependence.adjusted, []
+    line, steps, effects = diagnosis.dependence.adjusted, _steps(diagnosis), []
     for period in (period for period in _PERIODS if len(line.keep) >= FEW_GROUPS * period):
-        grouping = Grouping((), np.sort(diagnosis.sample.numbers) % period, period, False)
+        grouping = Grouping((), steps % period, period, False)
         effects.append(group_effect(grouping, grouping.codes[line.keep], line.e, line.q))
     best = min(effects, key=lambda effect: effect.p_value, default=None)
-    if best is None or best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE:
+    # Errors that alternate are a negative correlation, and no seasons.
+    if best is None or best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE or best.grouping.size == 2:
         return None
     return Evidence("seasons", {"period": best.grouping.size, "share": best.correlation})
+
+
+def _steps(diagnosis: Diagnosis) -> Ints:
+    """Each row's place in time, in the series' usual steps; or else its place in the table."""
+    times = elapsed(diagnosis.sample, diagnosis.structure.timeline)
+    if times is None or not (gaps := np.abs(np.diff(times))).all():
+        return diagnosis.sample.numbers
+    # Months differ in length, so the step is the mean of the gaps that skip nothing.
+    step = gaps[gaps < 1.5 * np.median(gaps)].mean()
+    return np.append(0, np.rint(gaps / step).cumsum()).astype(np.intp)

@@ -17,6 +17,7 @@ from linewise.checks.thresholds import (
     DRIFTING,
     EVIDENCE,
     FEW_GROUPS,
+    HARMFUL_SHARE,
     LARGE_SHIFT,
     LEAST_DF,
     LONE_SHARE,
@@ -239,7 +240,12 @@ def _wanders(diagnosis: Diagnosis) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
+    if (
+        not timeline.timed
+        or timeline.unit
+        or not line.traits.has_plain_mean
+        or diagnosis.straight.share_removed(line) >= HARMFUL_SHARE
+    ):
         return None
     times = elapsed(diagnosis.sample, timeline)
     # The years of a monthly series are too coarse, and there the rows count the time.

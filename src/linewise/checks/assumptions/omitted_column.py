@@ -28,6 +28,7 @@ from linewise.checks.thresholds import (
     KNOWN_SHARE,
     NUMBER_CHANGE,
     TOO_WIDE,
+    YEARS,
     gravity,
     verdict,
 )
@@ -180,7 +181,7 @@ def _ranks(diagnosis: Diagnosis, values: Floats) -> Floats:
 def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
     """Whether a column only counts along the rows, however they were sorted, and is no measurement that sorts them."""
     if np.diff(x).min() < 0 < np.diff(x).max():
-        return np.array_equal(np.sort(x), 1 + np.arange(len(x)))
+        return bool((np.diff(np.sort(x)) == 1).all() and not YEARS[0] <= x.min() < x.max() <= YEARS[1])
     grouping = grouping_of(diagnosis.sample, name)
     return diagnosis.structure.timeline.timed or (grouping.is_whole and not grouping.is_histogram)
 

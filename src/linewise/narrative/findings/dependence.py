@@ -80,10 +80,9 @@ def dynamic(say: Phrases) -> Told:
 def seasons(say: Phrases) -> Told:
     """Residuals that repeat at a fixed distance."""
     period, share = int(say.evidence.sizes["period"]), percent(say.evidence.sizes["share"], 0)
-    kind = {4: "quarter", 7: "weekday", 12: "month"}[period]
     return Told(
         f"The residuals repeat every {period} rows, as seasons do, which accounts for about {share} of their variance. "
-        f"The intervals cannot be judged until the model has a factor for the season, such as the {kind}.",
+        "The intervals cannot be judged until the model has a factor for the season.",
         question=f"Does {say.outcome} have seasons?",
     )
 

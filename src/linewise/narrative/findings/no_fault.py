@@ -52,7 +52,6 @@ _SYMPTOMS = {
     **dict.fromkeys(("missing_term", "possible_term"), "A random term seems to be missing"),
     **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), "Rows with the same {} are alike"),
     **dict.fromkeys(("row_order", "serial", "dynamic", "serial_within", "wandering"), "Neighbouring rows are alike"),
-    "seasons": "The residuals seem to have seasons",
     "shared_trend": "The slope seems to be a trend in time",
 }
 _ALLOWED = {"outliers": "the outlying rows", "curve": "the missed pattern", "spread": "the unequal spread"}

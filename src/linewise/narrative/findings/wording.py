@@ -91,7 +91,7 @@ _PURPOSES = {
     "long_newey_west": "allow for long-lasting serial correlation",
     "trend": "allow for a trend in {}",
     "seasons": "give each season its own level",
-    "lags": "add earlier values of the outcome",
+    "lags": "add earlier values",
     "difference": "fit the changes from row to row",
     "folds": "make the folds allow for that",
     "in_time": "say that the rows stand in time order",
