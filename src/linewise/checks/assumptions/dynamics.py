@@ -18,7 +18,7 @@ def lagged_outcome(diagnosis: Diagnosis, correlation: float) -> Evidence | None:
     """The predictor that is the outcome of the row before, whether the formula or the table has lagged it."""
     sample, (earlier, later, _) = diagnosis.sample, diagnosis.structure.timeline.pairs
     # Instruments are the cure for this bias.
-    places = [] if diagnosis.design.formula.instrumented else sample.slopes.places.tolist()
+    places = sample.slopes.places.tolist() if sample.fit.has_exogenous_predictors else []
     for place, x in zip(places, sample.model_columns(places), strict=True):
         # The newest row may stand first.
         if _is_copy(x[later], sample.y[earlier]) or _is_copy(x[earlier], sample.y[later]):
