@@ -177,3 +177,16 @@ def test_seasons_are_offered_though_the_series_has_other_faults_too(rng):
     t = np.arange(160)
     y = 6 * np.cos(t * np.pi / 2) + (t / 30) ** 2 + rng.normal(size=160).cumsum() / 2
     assert remedy(check("y ~ t", {"order": "t"}, y=y, t=t)["independence"]) == "y ~ t + factor(I(t %% 4))"
+
+
+def test_one_month_that_stands_out_every_year_is_a_season_and_no_strays(rng):
+    t, (x, e) = np.arange(204), rng.normal(size=(2, 204))
+    checks = check("y ~ x", {"order": "t"}, x=x, y=e - 9 * (t % 12 == 1), t=t)
+    assert remedy(checks["independence"]) == "y ~ x + factor(I(t %% 12))"
+    assert {"method": "huber"} not in ways(checks["outliers"])
+
+
+def test_the_share_of_the_seasons_says_that_it_leaves_out_a_curve(rng):
+    t = np.arange(160)
+    y = 3 * np.cos(t * np.pi / 2) + (t / 12) ** 2 + rng.normal(size=160)
+    assert "once the missed pattern" in check("y ~ t", {"order": "t"}, y=y, t=t)["independence"].message

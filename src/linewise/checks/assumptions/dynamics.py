@@ -3,7 +3,7 @@
 import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Evidence
+from linewise.checks.evidence import Evidence, flags
 from linewise.checks.patterns.group_effects import group_effect
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.timeline import elapsed
@@ -34,7 +34,9 @@ def _is_copy(x: Floats, y: Floats) -> bool:
 
 def seasons(diagnosis: Diagnosis) -> Evidence | None:
     """The clearest period at which the residuals repeat, where no column accounts for it."""
-    line, steps, effects = diagnosis.dependence.adjusted, _steps(diagnosis), []
+    # Many suspects may be one season that stands out.
+    is_clean = diagnosis.are_few(len(diagnosis.suspects))
+    line, steps, effects = diagnosis.dependence.adjusted if is_clean else diagnosis.whole, _steps(diagnosis), []
     for period in (period for period in _PERIODS if len(line.keep) >= FEW_GROUPS * period):
         grouping = Grouping((), steps % period, period, False)
         effects.append(group_effect(grouping, grouping.codes[line.keep], line.e, line.q))
@@ -42,7 +44,8 @@ def seasons(diagnosis: Diagnosis) -> Evidence | None:
     # Errors that alternate are a negative correlation, and no seasons.
     if best is None or best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE or best.grouping.size == 2:
         return None
-    return Evidence("seasons", {"period": best.grouping.size, "share": best.correlation})
+    sizes = {"period": best.grouping.size, "share": best.correlation}
+    return Evidence("seasons", sizes, details=flags(curve=is_clean and diagnosis.patterns.curves))
 
 
 def _steps(diagnosis: Diagnosis) -> Ints:

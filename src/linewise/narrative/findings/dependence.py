@@ -80,9 +80,10 @@ def dynamic(say: Phrases) -> Told:
 def seasons(say: Phrases) -> Told:
     """Residuals that repeat at a fixed distance."""
     period, share = int(say.evidence.sizes["period"]), percent(say.evidence.sizes["share"], 0)
+    allowing = " once the missed pattern is allowed for" if say.evidence.detail("curve") else ""
     return Told(
-        f"The residuals repeat every {period} rows, as seasons do, which accounts for about {share} of their variance. "
-        "The intervals cannot be judged until the model has a factor for the season.",
+        f"The residuals repeat every {period} rows, as seasons do, which accounts for about {share} of their "
+        f"variance{allowing}. The intervals cannot be judged until the model has a factor for the season.",
         question=f"Does {say.outcome} have seasons?",
     )
 
