@@ -10,10 +10,12 @@ from lxml import html
 from markdown_it import MarkdownIt
 from narrative.samples import flat
 
+from linewise.core.advice import Change
 from linewise.core.document import Bullets, Callout, Code, Grid, Heading, Paragraph
 from linewise.documents.writers.html import to_page
 from linewise.documents.writers.latex import to_article
 from linewise.documents.writers.markdown import to_markdown
+from linewise.documents.writers.text import to_text
 from linewise.documents.writers.word import to_word
 
 TEXTS = [
@@ -68,3 +70,18 @@ def test_latex_compiles_to_the_same_text(engine, tmp_path):
     subprocess.run([engine, "-halt-on-error", "r.tex"], cwd=tmp_path, check=True, capture_output=True, input=b"")
     text = flat(subprocess.check_output(["pdftotext", "r.pdf", "-"], cwd=tmp_path, encoding="utf-8"))
     assert [wanted for wanted in TEXTS if wanted not in text] == []
+
+
+@pytest.mark.parametrize("dialect", ["python", "shell"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "`body weight` ~ " + " + ".join(f"log(x{at})" for at in range(20))},
+        {"formula": 'y ~ I(site != "St. Ives") + dose * age + sex', "cluster": "home town", "se": "cr2"},
+        {"missing": {"pain at rest": [-9, 99], "note": ["don't know"]}, "dates": "dmy"},
+    ],
+)
+def test_a_remedy_stays_on_one_line_so_that_it_can_be_pasted(options, dialect):
+    change, after = Change("mend it", options), "Then more words follow, which are wrapped as any others are."
+    lines = to_text((Bullets((f"It is so. {change.sentence(dialect)} {after}",)),), columns=40).splitlines()
+    assert [line.strip() for line in lines if len(line) > 40] == [f"{change.spell(dialect)}."]

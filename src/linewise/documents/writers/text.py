@@ -1,5 +1,6 @@
 """A document as plain text for a terminal."""
 
+import re
 import sys
 import textwrap
 import unicodedata
@@ -11,6 +12,12 @@ from linewise.documents.writers.typography import bind_signs
 WIDTH = 100
 # Holds words together while a paragraph is wrapped. harmless() leaves none in the text.
 _GLUE = "\0"
+# What Change.sentence says to use, up to its full stop. It is there to be pasted, so it stays on one line.
+_REMEDY = re.compile(
+    r"""(?: (?<=,\ use\ )(?=--\w|\w+=) | (?<=,\ use\ the\ formula\ ) )
+    (?: "(?:[^"\\]|\\.)*+" | '[^']*+' | (?!\.\ |\ in\ place\ of\ )[^"'] )++""",
+    re.VERBOSE,
+)
 
 
 def to_text(document: Document, wrap: bool = True, columns: int = WIDTH) -> str:
@@ -39,7 +46,7 @@ def _element(element: Element, width: int) -> str:
 
 def _wrapped(text: str, width: int = WIDTH, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
-        bind_signs(harmless(text), _GLUE),
+        bind_signs(_REMEDY.sub(lambda found: found[0].replace(" ", _GLUE), harmless(text)), _GLUE),
         width,
         initial_indent=first,
         subsequent_indent=rest,
