@@ -20,7 +20,7 @@ from linewise.narrative.features import said
 from linewise.narrative.phrases.grammar import lower_first
 from linewise.narrative.phrases.labels import INTERACTION_NOTE, coefficient_label, variable_label
 from linewise.narrative.phrases.names import Names, changes_in
-from linewise.narrative.phrases.outcome_scales import outcome_of
+from linewise.narrative.phrases.outcome_scales import code_sentences, outcome_of
 from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_name
 
 UNCENTRED_R_SQUARED = "With no intercept, R² is measured about zero, and cannot be compared with the usual one."
@@ -31,6 +31,7 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
     """What a reader must know of one model's weights and scale."""
     fit = result.fit
     yield from said(result, lambda feature: feature.table_note())
+    yield from code_sentences(result, names)
     if fit.design.weights is not None and fit.design.weight_kind in UNCOUNTED_WEIGHTS:
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:

@@ -37,6 +37,8 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d)(?::?(\d\d))?)?$",
     re.ASCII,
 )
+# Oracle and Db2 part a clock with dots, and Db2 joins it to the date with a hyphen.
+_DOTTED_CLOCK = re.compile(r"(?:(?<=\d\d) |(?<=\d{4}-\d\d-\d\d)-)(\d\d)\.(\d\d)\.(?=\d\d)", re.ASCII)
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?", re.ASCII)
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월] ?(\d\d?)[日일])", re.ASCII)
@@ -91,6 +93,8 @@ def written_date(cell: str) -> WrittenDate | None:
     if not 6 <= len(cell) <= 60:
         return None
     text = " ".join(cell.lower().split())
+    if "." in text:
+        text = _DOTTED_CLOCK.sub(r" \1:\2:", text)
     time: tuple[int, float, int] | None = (0, 0.0, 0)
     if ":" in text and (clock := _CLOCK.search(text)):
         text, time = text[: clock.start()], _time(clock)

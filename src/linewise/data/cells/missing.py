@@ -10,12 +10,13 @@ from linewise.data.cells.problems import quoted
 
 # Missing even among words, and only in these letter cases: Na is sodium, and Nan a name.
 AMONG_WORDS = frozenset(
-    {"NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+    {"NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NaT"}
+    | {"NULL", "null", "(null)", "(NULL)", "[NULL]", "[null]", "<null>", "<NULL>", "\\N", "\\\\N"}
     | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!", "#NAME?"}
     | {".", "?", "-", "--", "–", "—"}
 )
 # "None" and "nil" are absent on purpose: among numbers they may mean zero.
-_AMONG_NUMBERS = frozenset({mark.casefold() for mark in AMONG_WORDS} | {"", "-nan", "+nan", "missing", "(null)", "n.a"})
+_AMONG_NUMBERS = frozenset({mark.casefold() for mark in AMONG_WORDS} | {"", "-nan", "+nan", "missing", "n.a"})
 # Marks with no figure, which may carry a flag as in ": c", and Stata's .a to .z. Not + or <, which say how much.
 _MARKS = re.compile(r"[-–—.…*:?/_†‡·•]{1,6}(?: [a-z]{1,3})?|\.[a-z]")
 # So plainly missing that reading them so is no assumption.

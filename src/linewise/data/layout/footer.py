@@ -36,7 +36,7 @@ _SUMMARY = re.compile(
     r"|median|sd|std\.?(?: ?dev\w*)?|min|max|count|n|sem?|var|variance|all|overall):?"
 )
 # The marks of a footnote, three words, or a line that closes the table.
-_PROSE = re.compile(r"[:*†©#]|\S \S+ \S|^[-=_~`]{3,}$")
+_PROSE = re.compile(r"[:*†©#]|\S \S+ \S|^[-=_~`+]{3,}$")
 
 # Given n and some places, reads those columns of the whole table, down to the first n of its last rows.
 RowsAbove = Callable[[int, list[int]], Iterable[Piece]]

@@ -23,7 +23,7 @@ FIRST_ROWS = 200
 # A header has at most this many rows below its first.
 MOST_LEVELS = 12
 
-_RULE = re.compile(r":?[-=_+]{3,}:?")
+_RULE = re.compile(r":?[-=_+]+:?")
 
 
 class Header(NamedTuple):
@@ -87,8 +87,8 @@ def row_labels(names: Sequence[str]) -> list[str]:
 
 
 def is_rule(row: TextRow) -> bool:
-    """Whether a row is a line drawn with dashes."""
-    return all(map(_RULE.fullmatch, row.filled))
+    """Whether a row is a line drawn with dashes. Below a short name, it is as short."""
+    return all(map(_RULE.fullmatch, row.filled)) and any(len(cell) > 2 for cell in row.filled)
 
 
 def no_header_row(name: str, line: int | None, word: str) -> DataError:

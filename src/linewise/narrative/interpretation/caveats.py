@@ -11,6 +11,7 @@ from linewise.inference.result import Result
 from linewise.narrative.features import said, said_instead
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.phrases.outcome_scales import code_sentences
 from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_notice, within_clusters
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -51,6 +52,7 @@ def _of_the_intervals(wording: Wording) -> Iterator[str]:
 
 def _meanings(wording: Wording) -> Iterator[str]:
     design, quantities = wording.result.fit.design, wording.quantities.values()
+    yield from code_sentences(wording.result, wording.names)
     yield wording.outcome.caveat
     if not wording.outcome.growth and any(q.shape == "log" and not q.two_valued for q in quantities):
         yield "The table gives the coefficient of a logged predictor per unit of its logarithm."

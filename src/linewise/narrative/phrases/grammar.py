@@ -10,6 +10,7 @@ _SINGULARS = {
     "calories": "calorie",
     "doses": "dose",
     "cases": "case",
+    **{unit + "s": unit for unit in ("lb", "hr", "wk", "yr")},
 }
 # Regular plurals. Not "stress", "status", "physics", "diabetes" or "batches".
 _PLURAL = re.compile(r"(?!diabetes|series|.*(?:ics|[cs]hes|[sx]es)$)[a-z]{2,}[^aiosu]s")

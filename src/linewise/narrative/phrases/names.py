@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from linewise.core.dates import date_text
 from linewise.core.names import folded
-from linewise.core.numbers import short
+from linewise.core.numbers import exact, short
 from linewise.core.words import counted, listed
 from linewise.data.chunk import BOOLEAN, ColumnInfo
 from linewise.describe.effects.covariates import Quantity
@@ -31,7 +31,7 @@ _SYMBOL = (
     rf"CHF|CNY|INR|inches|feet|percent|(?i:{_UNIT_WORDS})s?)(?:\^?-?[123]|[²³])?"
 )
 # Compiled on first use, since few headers have brackets.
-_UNIT = rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}"
+_UNIT = rf"{_SYMBOL}(?:\.?(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}\.?"
 _INTERVAL = re.compile(r"[(\[][^,]+,[^,]+[)\]]")
 _CURRENCIES = ("$", "€", "£", "¥")
 _YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
@@ -113,7 +113,7 @@ def from_header(header: str) -> Named:
     ('kg', '')
     """
     found = _BRACKETED.fullmatch(header.strip()) if len(header) < 300 else None
-    return Named(found[1], found[2]) if found and re.fullmatch(_UNIT, found[2]) else Named(header)
+    return Named(found[1], found[2].rstrip(".")) if found and re.fullmatch(_UNIT, found[2]) else Named(header)
 
 
 def is_no_and_yes(levels: Sequence[str]) -> bool:
@@ -180,9 +180,30 @@ class Names:
 
     def condition(self, node: Node, holds: bool = True, verb: str = "is") -> str:
         """``age is at least 65 years``."""
-        return condition_words(
-            node, holds, verb, lambda part: self.of(part).text, lambda part, x: self.of(part).value(x, 15)
-        )
+        return condition_words(node, holds, verb, lambda part: self.of(part).text, self.number)
+
+    def value_labels(self, node: Node) -> dict[float, str]:
+        """The labels of a column's codes, as SPSS, Stata and SAS keep them. Empty for anything else."""
+        info = self.design.info[node.name] if isinstance(node, Name) else None
+        codes = info.codes if info and info.kind == "text" else None
+        return {code: level for level, code in (codes or {}).items() if level != exact(code)}
+
+    def number(self, node: Node, value: float) -> str:
+        """A value as a formula has it, with its unit or its label: ``65 years``, ``2 (No)``."""
+        text, meaning = self.of(node).value(value, 15), self.value_labels(node).get(value)
+        return f"{text} ({meaning})" if meaning else text
+
+    @property
+    def event(self) -> str:
+        """What a yes/no outcome is the probability of: ``death``, ``status being dead``."""
+        outcome = self.design.formula.outcome
+        named, coded = self.of(outcome), self.value_labels(outcome)
+        labels = self.design.outcome_labels or (coded and (coded.get(0, "0"), coded.get(1, "1")))
+        if labels:
+            return named.text if is_no_and_yes(labels) else f"{named.text} being {labels[1]}"
+        if self.design.weight_kind == "trials":
+            return f"an event ({named.text})"
+        return f"{named.text} being 1" if isinstance(outcome, Name) and _KIND.search(named.label) else named.text
 
     def levels(self, quantity: Quantity) -> Sequence[str]:
         """A factor's levels. A condition that is only a part of a variable has false and true."""

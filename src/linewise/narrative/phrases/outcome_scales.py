@@ -1,6 +1,7 @@
 """How to speak of the outcome. A class for each scale knows the words, so that nothing else asks which it is."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import ClassVar
@@ -315,6 +316,16 @@ def ratio_name(result: Result) -> str | None:
     return fit.link.ratio
 
 
+def code_sentences(result: Result, names: Names) -> Iterator[str]:
+    """Which way each labelled column runs that is used as a number, unless it is plainly 0 for no and 1 for yes."""
+    for name, spread in result.domain.spreads.items():
+        node, ends = Name(name), (spread.low, spread.high)
+        labels = names.value_labels(node)
+        if labels and not is_no_and_yes([labels.get(end, "") for end in ends]):
+            low, high = (names.number(node, end) for end in ends)
+            yield f"The codes of {names.of(node).text} are used as numbers, from {low} to {high}."
+
+
 def outcome_of(result: Result, names: Names) -> Outcome:
     """The wording that suits a fit."""
     modelled = _modelled(result.fit, names.of(result.fit.design.formula.outcome))
@@ -323,12 +334,10 @@ def outcome_of(result: Result, names: Names) -> Outcome:
 
 def _scale_of(result: Result, names: Names) -> Outcome:
     fit, ratio = result.fit, ratio_name(result)
-    named = names.of(fit.design.formula.outcome)
+    named, event = names.of(fit.design.formula.outcome), names.event
     if ratio == "risk ratio":
-        event = _event(fit, named)
         return Risk(fit, f"the risk of {event}", named, growth=1.0, event=event, measure=ratio)
     if fit.outcome == "yes_no":
-        event = _event(fit, named)
         if ratio == "odds ratio":
             return Odds(fit, f"the odds of {event}", named, event=event, measure=ratio)
         return Probability(
@@ -337,17 +346,8 @@ def _scale_of(result: Result, names: Names) -> Outcome:
     if ratio is not None:
         return _rate(fit, names, ratio)
     if fit.link is IDENTITY and fit.vocabulary.centre == "mean" and not named.unit and outcome_is_zero_one(result):
-        return LinearProbability(fit, f"the probability of {named.text}", named)
+        return LinearProbability(fit, f"the probability of {event}", named)
     return _measured(fit, names)
-
-
-def _event(fit: Fit, named: Named) -> str:
-    labels = fit.design.outcome_labels
-    if labels and not is_no_and_yes(labels):
-        return f"{named.text} being {labels[1]}"
-    if not labels and fit.design.weight_kind == "trials":
-        return f"an event ({named.text})"
-    return named.text
 
 
 def _rate(fit: Fit, names: Names, ratio: str) -> Rate:
@@ -374,7 +374,9 @@ def _measured(fit: Fit, names: Names) -> Outcome:
         # The mean of the logarithms is not that of the outcome.
         adverb = "typically" if adverb == "on average" else adverb
         return LoggedOutcome(fit, words.subject.format(named.text), named, adverb, growth, measure="ratio")
-    subject = words.subject.format(_modelled(fit, named))
+    # A higher code may mean less, as where 1 is "Yes" and 2 is "No".
+    measured = replace(named, in_sentence=f"the code of {named.text}") if names.value_labels(node) else named
+    subject = words.subject.format(_modelled(fit, measured))
     if named.is_date:
         kind = Outcome if fit.spec.difference else DateOutcome
         return kind(fit, subject, replace(named, unit="days", is_date=False), adverb)
