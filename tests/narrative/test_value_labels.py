@@ -48,3 +48,38 @@ def test_sentences_and_tables_say_which_way_the_codes_run(file):
 def test_a_unit_may_end_in_a_full_stop():
     rows = {"Weight (lbs.)": [1, 2, 3, 4, 5], "y": [2.1, 3.9, 6.2, 7.8, 10.1]}
     assert "For each additional lb of weight" in flat(lw.fit("y ~ 'Weight (lbs.)'", rows).explain())
+
+
+GROUP = pd.Series([0] * 20 + [1] * 20)
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "phrase"),
+    [
+        ("Sex (0 = male, 1 = female)", GROUP, "Where sex is 1 (female) rather than 0 (male),"),
+        ("Arm (1=control)", GROUP, "Where arm (1=control) is 1 (control) rather than 0,"),
+        ("Smoker: 1:yes, 2:no", GROUP + 1, "Where smoker is 2 (no) rather than 1 (yes),"),
+        ("Smoking (1 = yes)", GROUP, "With smoking rather than without,"),
+    ],
+)
+def test_a_key_in_a_name_says_what_a_predictors_codes_mean(header, values, phrase):
+    model = lw.fit(f"ill ~ `{header}`", {"ill": ILL, header: values})
+    assert_shown(model.explain(), f"{phrase} the probability of ill is # percentage points higher", 50)
+
+
+def test_a_key_in_a_name_says_what_the_event_is():
+    model = lw.fit("`Ill (0=yes, 1=no)` ~ g", {"Ill (0=yes, 1=no)": 1 - ILL, "g": GROUP}, family="binomial")
+    assert_shown(model.explain(), "the odds of ill being no are #% lower", 100 * (1 - (6 / 14) / (16 / 4)))
+
+
+def test_a_scale_keeps_its_key():
+    rows = {"Pain (0 = none, 10 = worst)": 3 * ILL + GROUP.index % 4, "g": GROUP}
+    text = flat(lw.fit("`Pain (0 = none, 10 = worst)` ~ g", rows).explain())
+    assert "), pain (0 = none, 10 = worst) is on average" in text
+    assert "code" not in text
+
+
+def test_no_description_calls_a_sex_yes_or_no():
+    explored = lw.explore({"sex": GROUP, "ill": ILL}, by="sex")
+    assert "0 (n = 20) 1 (n = 20)" in flat(explored.table())
+    assert "sex: 0 20 (50%); 1 20 (50%) - ill: no 22" in flat(explored)

@@ -29,7 +29,7 @@ def data_summary(result: Result, notices: Sequence[str], data_name: str | None) 
     if fit.outcome == "yes_no" and fit.dataset:
         events, trials = event_count(fit)
         rows = "rows" if result.is_observed else "complete rows"
-        share = f"{short(events, 9)} of {short(trials, 9)} {_UNITS.get(fit.design.weight_kind, rows)}"
+        share = f"{events:,.12g} of {trials:,.12g} {_UNITS.get(fit.design.weight_kind, rows)}"
         share = f"{share} ({percent(events / trials)})"
         if fit.design.weight_kind == "sampling":
             share = f"{percent(events / trials)} of the weighted rows"

@@ -113,7 +113,7 @@ def _categories(explored: TableSummary, names: Mapping[str, Named]) -> Document:
     for row in records(explored.categories):
         levels[row["column"]].append(row)
     for name, counts in _zero_one(explored).items():
-        pairs = zip(("no", "yes"), counts, strict=True)
+        pairs = zip(("no", "yes") if names[name].is_yes_no(("0", "1")) else ("0", "1"), counts, strict=True)
         levels[name] = [{"level": level, "count": count, "share": count / sum(counts)} for level, count in pairs]
     items = []
     for name, rows in levels.items():

@@ -107,7 +107,8 @@ def column_label(names: Names, plan: TermPlan, places: Parts, steps: Mapping[Nod
         if variable in compared:
             levels = names.design.levels.get(variable) or names.design.other_levels[variable]
             baseline = f" (vs {levels[0]})" if compared[variable] else ""
-            is_yes = baseline and is_no_and_yes(levels)
+            is_yes_no = is_no_and_yes if is_condition(factor_inner(variable)) else names.of(variable).is_yes_no
+            is_yes = baseline and is_yes_no(levels)
             parts.append(text if is_yes else f"{text} = {levels[place]}{baseline}")
         elif column_count(variable) > 1:
             parts.append(f"{text}[{place + 1}]")

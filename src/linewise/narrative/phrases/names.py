@@ -18,6 +18,7 @@ from linewise.formula.syntax import Call, Chain, Name, Node, bare, is_condition,
 from linewise.formula.tokens import lag_of
 from linewise.formula.words import condition_words
 from linewise.narrative.phrases.grammar import singular, uncapitalised
+from linewise.narrative.phrases.legends import split_legend
 
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]{1,24}?)\s*[)\]]")
 _UNIT_WORDS = (
@@ -67,6 +68,17 @@ class Named:
     def title(self) -> str:
         """For an axis or a table: ``Weight (kg)``."""
         return self.with_unit(self.label)
+
+    @property
+    def legend(self) -> dict[float, str]:
+        """What the label itself says that the column's codes mean."""
+        return split_legend(self.label)[1]
+
+    def is_yes_no(self, levels: Sequence[str]) -> bool:
+        """Whether these values mean no and yes. With a unit 0 and 1 are amounts, and they may code two kinds."""
+        if (legend := self.legend) and tuple(levels) == ("0", "1"):
+            return one_is_yes(legend)
+        return is_no_and_yes(levels) and not (self.unit or _KIND.search(self.label))
 
     def with_unit(self, name: str) -> str:
         """A name for the column, followed by the unit in brackets."""
@@ -121,6 +133,11 @@ def is_no_and_yes(levels: Sequence[str]) -> bool:
     return tuple(map(folded, levels)) in _YES_NO
 
 
+def one_is_yes(meanings: Mapping[float, str]) -> bool:
+    """Whether the meanings of some codes are no for 0 and yes for 1, of which one may go without saying."""
+    return {*meanings} <= {0, 1} and is_no_and_yes([meanings.get(0, "no"), meanings.get(1, "yes")])
+
+
 def column_names(
     info: Mapping[str, ColumnInfo], labels: Mapping[str, str], units: Mapping[str, str]
 ) -> dict[str, Named]:
@@ -147,6 +164,12 @@ class Names:
     def __init__(self, fit: Fit) -> None:
         self.design = fit.design
         self.columns = column_names(fit.design.info, fit.spec.labels, fit.spec.units)
+        factors = {factor_inner(variable) for variable in fit.design.levels}
+        for name, named in self.columns.items():
+            stem, legend = split_legend(named.label)
+            # Sentences name these values one by one. A scale keeps its key, which says which way it runs.
+            if legend and (Name(name) in factors or {*legend} in ({0, 1}, {1, 2}) or one_is_yes(legend)):
+                self.columns[name] = replace(named, in_sentence=uncapitalised(stem) or name)
 
     def of(self, node: Node) -> Named:
         """A column or a factor by its label; anything computed as the formula has it."""
@@ -183,27 +206,39 @@ class Names:
         return condition_words(node, holds, verb, lambda part: self.of(part).text, self.number)
 
     def value_labels(self, node: Node) -> dict[float, str]:
-        """The labels of a column's codes, as SPSS, Stata and SAS keep them. Empty for anything else."""
-        info = self.design.info[node.name] if isinstance(node, Name) else None
-        codes = info.codes if info and info.kind == "text" else None
-        return {code: level for level, code in (codes or {}).items() if level != exact(code)}
+        """What a column's codes mean, by its value labels or else by its name. Empty for anything else."""
+        if not isinstance(node, Name):
+            return {}
+        info = self.design.info[node.name]
+        codes = info.codes if info.codes and info.kind == "text" else {}
+        return {code: level for level, code in codes.items() if level != exact(code)} or self.of(node).legend
 
-    def number(self, node: Node, value: float) -> str:
+    def hides_codes(self, node: Node) -> bool:
+        """Whether a column's codes have meanings that its name in a sentence does not give."""
+        return bool(self.value_labels(node)) and not split_legend(self.of(node).text)[1]
+
+    def number(self, node: Node, value: float, digits: int = 15) -> str:
         """A value as a formula has it, with its unit or its label: ``65 years``, ``2 (No)``."""
-        text, meaning = self.of(node).value(value, 15), self.value_labels(node).get(value)
+        text, meaning = self.of(node).value(value, digits), self.value_labels(node).get(value)
         return f"{text} ({meaning})" if meaning else text
 
     @property
     def event(self) -> str:
         """What a yes/no outcome is the probability of: ``death``, ``status being dead``."""
         outcome = self.design.formula.outcome
-        named, coded = self.of(outcome), self.value_labels(outcome)
-        labels = self.design.outcome_labels or (coded and (coded.get(0, "0"), coded.get(1, "1")))
-        if labels:
-            return named.text if is_no_and_yes(labels) else f"{named.text} being {labels[1]}"
-        if self.design.weight_kind == "trials":
+        named, labels = self.of(outcome), self.design.outcome_labels
+        if not labels and self.design.weight_kind == "trials":
             return f"an event ({named.text})"
-        return f"{named.text} being 1" if isinstance(outcome, Name) and _KIND.search(named.label) else named.text
+        if not (labels or isinstance(outcome, Name)):
+            return named.text
+        other, event = labels or ("0", "1")
+        # Value labels that are numbers are no codes.
+        meanings = _by_level(named.legend if labels else self.value_labels(outcome))
+        if other in meanings or event in meanings:
+            is_plain = is_no_and_yes([meanings.get(other, "no"), meanings.get(event, "yes")])
+        else:
+            is_plain = is_no_and_yes([other, event]) and not (event == "1" and _KIND.search(named.label))
+        return named.text if is_plain else f"{named.text} being {meanings.get(event, event)}"
 
     def levels(self, quantity: Quantity) -> Sequence[str]:
         """A factor's levels. A condition that is only a part of a variable has false and true."""
@@ -214,7 +249,8 @@ class Names:
         if quantity.spread is None:
             levels = list(self.levels(quantity))
             spelled_out = [*map(folded, levels)] in (["0", "1"], ["false", "true"]) and self.is_yes_no(quantity)
-            return ["no", "yes"] if spelled_out else levels
+            meanings = _by_level(self.of(quantity.node).legend)
+            return ["no", "yes"] if spelled_out else [f"{v} ({meanings[v]})" if v in meanings else v for v in levels]
         if quantity.two_valued:
             return [self.value(quantity, end) for end in (quantity.spread.low, quantity.spread.high)]
         return []
@@ -225,16 +261,17 @@ class Names:
             return self.groups(quantity)[int(value)]
         if self.is_yes_no(quantity) and value in (0, 1):
             return "yes" if value else "no"
-        return self.of(quantity.node).value(value)
+        return self.number(quantity.node, value, 6)
 
     def is_yes_no(self, quantity: Quantity) -> bool:
         """Whether a quantity is 0 and 1 with no unit, or a factor whose levels are no and yes."""
         named = self.of(quantity.node)
         if quantity.shape == "factor" and is_condition(factor_inner(quantity.node)):
             return is_no_and_yes(self.levels(quantity))
-        if named.unit or _KIND.search(named.label):
-            return False
-        return is_no_and_yes(self.levels(quantity)) if quantity.shape == "factor" else quantity.zero_one
+        if quantity.shape == "factor":
+            return named.is_yes_no(self.levels(quantity))
+        labels = self.value_labels(quantity.node)
+        return quantity.zero_one and (one_is_yes(labels) if labels else named.is_yes_no(("0", "1")))
 
     def is_condition(self, quantity: Quantity) -> bool:
         """Whether a yes/no quantity's label can follow "with" and "without"."""
@@ -274,6 +311,10 @@ class Names:
         level = self.value(quantity, index)
         is_code = not all(re.match(r"[^\W\d]{3}", text) for text in self.groups(quantity))
         return f"{self.of(quantity.node).text} {level}" if is_code else level
+
+
+def _by_level(meanings: Mapping[float, str]) -> dict[str, str]:
+    return {exact(code): meaning for code, meaning in meanings.items()}
 
 
 def changes_in(fit: Fit, name: str, lead: str = "the change in") -> str:

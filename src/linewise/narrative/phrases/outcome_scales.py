@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from linewise.core.numbers import exact, level_percent, p_clause
 from linewise.core.words import listed
-from linewise.describe.effects.covariates import outcome_is_zero_one
+from linewise.describe.effects.covariates import outcome_is_zero_one, quantities_of
 from linewise.describe.effects.estimate import Estimate
 from linewise.estimators.fit import Fit
 from linewise.estimators.links import IDENTITY, LOG
@@ -16,7 +16,7 @@ from linewise.formula.syntax import Call, Name, label
 from linewise.inference.prediction.scales import LOG_BASES, outcome_scale
 from linewise.inference.result import Result
 from linewise.narrative.phrases.grammar import spaced
-from linewise.narrative.phrases.names import Named, Names, changes_in, is_no_and_yes, step_text
+from linewise.narrative.phrases.names import Named, Names, changes_in, one_is_yes, step_text
 from linewise.narrative.phrases.rounding import rounded
 
 # Past these ratios, "times as high" is easier to grasp than a percentage.
@@ -319,10 +319,11 @@ def ratio_name(result: Result) -> str | None:
 def code_sentences(result: Result, names: Names) -> Iterator[str]:
     """Which way each labelled column runs that is used as a number, unless it is plainly 0 for no and 1 for yes."""
     for name, spread in result.domain.spreads.items():
-        node, ends = Name(name), (spread.low, spread.high)
-        labels = names.value_labels(node)
-        if labels and not is_no_and_yes([labels.get(end, "") for end in ends]):
-            low, high = (names.number(node, end) for end in ends)
+        node = Name(name)
+        # Both values of a predictor are named where it is told.
+        is_told = spread.two_valued and node in quantities_of(result)
+        if names.hides_codes(node) and not (is_told or one_is_yes(names.value_labels(node))):
+            low, high = names.number(node, spread.low), names.number(node, spread.high)
             yield f"The codes of {names.of(node).text} are used as numbers, from {low} to {high}."
 
 
@@ -375,7 +376,7 @@ def _measured(fit: Fit, names: Names) -> Outcome:
         adverb = "typically" if adverb == "on average" else adverb
         return LoggedOutcome(fit, words.subject.format(named.text), named, adverb, growth, measure="ratio")
     # A higher code may mean less, as where 1 is "Yes" and 2 is "No".
-    measured = replace(named, in_sentence=f"the code of {named.text}") if names.value_labels(node) else named
+    measured = replace(named, in_sentence=f"the code of {named.text}") if names.hides_codes(node) else named
     subject = words.subject.format(_modelled(fit, measured))
     if named.is_date:
         kind = Outcome if fit.spec.difference else DateOutcome

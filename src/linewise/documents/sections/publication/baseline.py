@@ -11,7 +11,7 @@ from linewise.core.numbers import UNDEFINED, decimal_places, fixed, like_years, 
 from linewise.core.words import counted, listed
 from linewise.describe.summaries.table_one import MOST_LEVELS, Baseline, Characteristic, ColumnTally
 from linewise.documents.sections.publication.style import TableStyle
-from linewise.narrative.phrases.names import Named, is_no_and_yes
+from linewise.narrative.phrases.names import Named
 
 _SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "levels": "n (%)"}
 _APA_SUMMARIES = {"mean": "M (SD)", "median": "Mdn [IQR]", "levels": "n (%)"}
@@ -43,7 +43,7 @@ def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableSt
             if compared or ranged:
                 cells.append("" if at else last)
             rows.append((line.label, *cells))
-    groups = ("No", "Yes") if baseline.by and _is_yes_no(baseline.groups, names[baseline.by]) else baseline.groups
+    groups = ("No", "Yes") if baseline.by and names[baseline.by].is_yes_no(baseline.groups) else baseline.groups
     titles = zip(("Overall", *groups), baseline.sizes, strict=True)
     header = ["Characteristic", *(f"{title} (n = {size:,.0f})" for title, size in titles)]
     if compared or ranged:
@@ -62,16 +62,11 @@ def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableSt
     )
 
 
-def _is_yes_no(levels: tuple[str, ...], named: Named) -> bool:
-    # With a unit, 0 and 1 are amounts.
-    return is_no_and_yes(levels) and not named.unit
-
-
 def _lines(own: Characteristic, named: Named, style: TableStyle) -> Iterator[_Line]:
     label = f"{named.title}, {(_APA_SUMMARIES if style.apa else _SUMMARIES)[own.summary]}"
     if own.summary != "levels":
         yield _Line(label, _number_cell(own, named, style))
-    elif _is_yes_no(own.levels, named):
+    elif named.is_yes_no(own.levels):
         yield _Line(label, _level_cell(own.levels[1]))
     else:
         yield _Line(label, None)
