@@ -1,4 +1,5 @@
 import gc
+import importlib
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,6 +8,10 @@ import numpy as np
 import pytest
 
 from linewise.cli.app import main
+
+# These copy a limit as they load, which must not be while a test has lowered it.
+for reader in ("delimited.reading", "records"):
+    importlib.import_module(f"linewise.data.readers.{reader}")
 
 
 def pytest_collection_finish():

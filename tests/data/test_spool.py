@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import linewise as lw
-from linewise.data.pieces import spool, stack
+from linewise.data.cells.readings import Words
+from linewise.data.pieces import identifiers, spool, stack
 from linewise.data.readers import files
 
 MODELS = [
@@ -63,11 +64,35 @@ def test_many_passes_parse_the_files_a_few_times(frame, paths, parses, formula, 
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).fitted, model.fitted)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 20_000), ("MOST_SHARE", 0), ("MOST_LEVELS", 140)])
+@pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 20_000), ("MOST_SHARE", 0)])
 def test_without_room_each_pass_reads_the_files(frame, paths, parses, monkeypatch, limit, value):
     monkeypatch.setattr(spool, limit, value)
     assert_same(lw.fit(MODELS[2][0], paths, cluster="unit"), lw.fit(MODELS[2][0], frame, cluster="unit"))
     assert len(parses) > 2
+
+
+@pytest.mark.parametrize(("formula", "options"), MODELS[1:])
+def test_identifiers_beyond_the_shared_list_join_their_groups(frame, paths, monkeypatch, formula, options):
+    monkeypatch.setattr(identifiers, "MOST_LEVELS", 140)
+    assert_same(lw.fit(formula, paths, **options), lw.fit(formula, frame, **options))
+
+
+def test_a_cell_is_read_once_in_all_passes_and_refits(paths, monkeypatch):
+    read, levels_of = [], Words.levels_of
+    monkeypatch.setattr(Words, "levels_of", lambda self, cells: read.extend(cells) or levels_of(self, cells))
+    lw.fit(MODELS[2][0], paths, cluster="unit").check()
+    assert read.count("unit 7") == 1
+
+
+def test_spellings_of_an_identifier_in_different_files_are_one_group(frame, paths, tmp_path):
+    later = frame.tail(300).with_columns((pl.col("unit") + " ").fill_null("NA"))
+    later.write_csv(tmp_path / "part2.csv")
+    assert_same(lw.fit(MODELS[2][0], paths, cluster="unit"), lw.fit(MODELS[2][0], frame, cluster="unit"))
+
+
+def test_new_rows_find_their_groups_as_the_list_grows(frame, paths):
+    model = lw.fit(MODELS[2][0], frame)
+    np.testing.assert_allclose(model.predict(paths)["fit"], model.predict(frame)["fit"])
 
 
 def test_a_temporary_folder_that_is_gone_stops_nothing(frame, paths, tmp_path, monkeypatch):

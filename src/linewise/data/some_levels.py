@@ -10,8 +10,9 @@ from linewise.core.lazy import lazy
 class SomeLevels(Sequence[str]):
     """The levels at some ``places`` of a long list. They are looked up only if somebody reads them."""
 
-    def __init__(self, whole: Sequence[str], places: Ints) -> None:
-        self.whole, self.places = whole, places
+    def __init__(self, levels: Sequence[str], places: Ints) -> None:
+        self.whole: Sequence[str] = levels.whole if isinstance(levels, SomeLevels) else levels
+        self.places: Ints = levels.places[places] if isinstance(levels, SomeLevels) else places
 
     def __len__(self) -> int:
         return len(self.places)

@@ -188,22 +188,22 @@ class _TextCoding(GroupCoding):
         if column.levels is self.levels:
             return column.codes
         shared, places = drawn_from(column.levels)
-        if (table := self._table if shared is self._shared else self._table_of(column.levels)) is None:
+        if shared is not self._shared and not isinstance(column.levels, SomeLevels):
             return _by_label(column, self._places)
-        return np.append(table[places], -1).take(column.codes)
+        return np.append(self._table_of(shared)[places], -1).take(column.codes)
 
     def recognised(self, column: Labels) -> Labels | None:
         codes = self.codes(Chunk(range(len(column)), {self.columns[0]: column}))
         return Labels(codes, self.levels) if np.array_equal(codes < 0, column.codes < 0) else None
 
-    def _table_of(self, levels: Sequence[str]) -> Ints | None:
-        """The group of each level of another list that many chunks draw on, as a spooled file's do."""
-        if not isinstance(levels, SomeLevels):
-            return None
-        whole, table = vars(self).get("_other", (None, None))
-        if whole is not levels.whole:
-            table = np.fromiter(map(self._places.get, levels.whole, repeat(-1)), np.intp, len(levels.whole))
-            vars(self)["_other"] = levels.whole, table
+    def _table_of(self, shared: Sequence[str]) -> Ints:
+        """The group of each level of a list that many chunks draw on. A streamed file's grows as it is read."""
+        last, table = (shared, self._table) if shared is self._shared else vars(self).get("_other", (None, None))
+        if last is not shared or table is None:
+            table = np.empty(0, np.intp)
+        if new := shared[len(table) :]:
+            table = np.append(table, np.fromiter(map(self._places.get, new, repeat(-1)), np.intp, len(new)))
+            vars(self)["_other"] = shared, table
         return np.asarray(table)
 
     def labels(self) -> list[str]:

@@ -13,6 +13,7 @@ from linewise.design.levels import coded_numbers
 from linewise.solver.leverage import group_totals
 
 _MOST_WIDTH = 40
+_SHORT_ROW = 32
 # Parts wait to be combined until they have twice the bytes of the first, and this many more.
 _LEAST_WAITING = 2**24
 
@@ -91,10 +92,16 @@ class GroupSums:
         if all(np.array_equal(keys, first) for keys, _ in self.parts) and (first[1:] > first[:-1]).all():
             return first, reduce(np.add, (values for _, values in self.parts))
         keys, places = _distinct(np.concatenate([keys for keys, _ in self.parts]))
-        totals, start = np.zeros((len(keys), *like.shape[1:])), 0
+        # NumPy gathers and scatters short rows several times slower than it does columns.
+        by_column = like.ndim == 2 and like.shape[1] <= _SHORT_ROW
+        totals, start = np.zeros((len(keys), *like.shape[1:]), order="F" if by_column else "C"), 0
         for _, values in self.parts:
             own = places[start : start + len(values)]
-            totals[own] = totals.take(own, axis=0) + values
+            if by_column:
+                for total, column in zip(totals.T, values.T, strict=True):
+                    np.add.at(total, own, column.astype(np.float64, copy=False))
+            else:
+                totals[own] += values
             start += len(values)
         return keys, totals
 

@@ -113,13 +113,13 @@ def polars_column(series: pl.Series) -> Column:
         # Categories of its own keep the codes dense, and out of the user's global ones.
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
         assert isinstance(series.dtype, pl.Categorical)
-        if (codes := _codes(series)).max(initial=0) < len(series) / 20:
+        if (codes := category_codes(series)).max(initial=0) < len(series) / 20:
             return Labels(codes, series.dtype.categories.to_series().to_list())
         # That list is made by a call from Python for each level, which is slow for identifiers.
         levels = series.drop_nulls().unique()
         return Labels(codes, levels.gather(levels.to_physical().arg_sort()).cast(pl.String).to_list())
     if isinstance(dtype, pl.Enum):
-        return Labels(_codes(series), dtype.categories.to_list())
+        return Labels(category_codes(series), dtype.categories.to_list())
     # Floats keep their own precision: widened, a float32 0.1 would no longer equal 0.1.
     if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or (dtype.is_integer() and series.null_count()):
         series = series.cast(pl.Float64)
@@ -133,5 +133,8 @@ def _period_unit(dtype: pl.DataType) -> str | None:
     return _PERIOD_UNITS.get(json.loads(dtype.ext_metadata() or "{}").get("freq"))
 
 
-def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
-    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+def category_codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    """Each cell's place among its type's categories; -1 where it is missing."""
+    codes = series.to_physical()
+    # A cast in polars waits its turn on threads that may be parsing a file.
+    return (codes.cast(pl.Int32).fill_null(-1) if codes.null_count() else codes).to_numpy().astype(np.int32, copy=False)

@@ -5,10 +5,8 @@ import pickle
 import shutil
 import tempfile
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-
-import numpy as np
 
 from linewise.data.chunk import Chunk, Labels
 from linewise.data.progress import reported
@@ -18,45 +16,36 @@ from linewise.data.source import Loader
 MOST_BYTES = 2**33
 # Of the free space where temporary files go.
 MOST_SHARE = 0.25
-# Bounds the memory: the distinct identifiers of a column.
-MOST_LEVELS = 2**21
 
 
 class Spool:
     """Chunks in a file that has no name, so that no other user can open it, and no crash leaves it behind.
 
-    The levels of the ``identifiers`` stay in memory, as one list on which all chunks draw. Groups are then found
-    by position, as in a frame, and not by their text in every pass.
+    A list of levels on which the chunks draw stays in memory, and only their places in it are written.
     """
 
-    def __init__(self, identifiers: Collection[str]) -> None:
+    def __init__(self) -> None:
         self._room = min(MOST_BYTES, MOST_SHARE * shutil.disk_usage(tempfile.gettempdir()).free)
         self._file = tempfile.TemporaryFile(prefix="linewise-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._spans: list[tuple[int, int]] = []
-        self._places: dict[str, dict[str, int]] = {name: {} for name in identifiers}
-        self._levels: dict[str, list[str]] = {}
+        self._levels: dict[str, Sequence[str]] = {}
 
     def add(self, chunk: Chunk) -> None:
         """Write the next chunk. Raises ``OSError`` where there is no room for it."""
         columns: dict[str, object] = dict(chunk.columns)
-        for name, known in self._places.items():
-            if isinstance(column := chunk.columns[name], Labels):
-                places = (known.setdefault(level, len(known)) for level in column.levels)
-                columns[name] = column.codes, np.fromiter(places, np.int32, len(column.levels))
+        for name, column in chunk.columns.items():
+            if isinstance(column, Labels) and isinstance(column.levels, SomeLevels):
+                self._levels[name], columns[name] = column.levels.whole, (column.codes, column.levels.places)
         packed = pickle.dumps((chunk.rows, columns), pickle.HIGHEST_PROTOCOL)
         # A part of a file can be mapped only from the start of a page.
         start = self._file.tell() + -self._file.tell() % mmap.ALLOCATIONGRANULARITY
-        if start + len(packed) > self._room or any(len(known) > MOST_LEVELS for known in self._places.values()):
+        if start + len(packed) > self._room:
             raise OSError("The spool is full.")
         self._file.seek(start)
         self._file.write(packed)
         self._file.flush()
         self._spans.append((start, len(packed)))
-
-    def finish(self) -> None:
-        """Say that all chunks are written."""
-        self._levels, self._places = {name: list(known) for name, known in self._places.items()}, {}
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk, in row order."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,13 +14,15 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.audit import Summaries, audit, audited_columns, changed, summarise
 from linewise.data.cells.problems import CellProblem
-from linewise.data.cells.readings import Dates, Numbers, Reading, settled_by
+from linewise.data.cells.readings import Dates, Numbers, Reading, Words, settled_by
 from linewise.data.chunk import Chunk, Column, Labels, zone_shift
 from linewise.data.frames.from_polars import unzoned
-from linewise.data.pieces.converting import converted
+from linewise.data.pieces.converting import converted, is_text
+from linewise.data.pieces.identifiers import Identifiers
 from linewise.data.pieces.planning import plan
 from linewise.data.pieces.spool import Spool
 from linewise.data.pieces.stack import Stack, position_of
+from linewise.data.some_levels import SomeLevels
 from linewise.data.source import Loader, Scan, Source
 
 # About what a level takes, as a Python string in a list.
@@ -42,6 +44,7 @@ class Pass:
     chunk_rows: int | None
     audited: Collection[str]
     checksummed: Collection[str]
+    identifiers: Mapping[str, Identifiers] = field(default_factory=dict)
 
     def chunks(self, stack: Stack, seen: Summaries) -> Iterator[Chunk]:
         """At least one chunk. What the audit needs of them is added to ``seen``."""
@@ -67,6 +70,8 @@ class Pass:
             yield Chunk(range(stack.start, stack.start), {n: r.convert(nothing) for n, r in self.readings.items()})
 
     def _column(self, name: str, cells: pl.Series, row: int, stack: Stack) -> Column:
+        if (known := self.identifiers.get(name)) and is_text(cells.dtype) and not known.is_full:
+            return known.labels(cells)
         try:
             column = converted(cells, self.readings[name])
         except CellProblem as problem:
@@ -99,10 +104,20 @@ class TableSource(Source):
         if options.decimal and stack.dialect.marks and options.decimal not in stack.dialect.marks:
             self.other_mark_beside = stack.dialect.separator or ""
         self._checksums: dict[tuple[str, bool], int] = {}
+        self._identifiers: dict[str, Identifiers] = {}
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited."""
-        return TableScan(self, self.first_pass(names, labels, written))
+        first = self.first_pass(names, labels, written)
+        return TableScan(self, replace(first, identifiers=self._identifiers_in(first)) if self.streamed else first)
+
+    def _identifiers_in(self, first: Pass) -> dict[str, Identifiers]:
+        """The lists of levels for a pass's text. Those of categories are kept, since each refit scans them anew."""
+        for name in first.labels:
+            reading = first.readings.get(name)
+            if name not in self._identifiers and isinstance(reading, Words) and reading.info.levels is None:
+                self._identifiers[name] = Identifiers(reading)
+        return {name: known for name, known in self._identifiers.items() if known.reading == first.readings.get(name)}
 
     def first_pass(self, names: Sequence[str], labels: Collection[str], written: Collection[str]) -> Pass:
         """How to read and audit these columns."""
@@ -207,7 +222,7 @@ class TableScan(Scan):
         """The chunks of a pass, which are written out for the next if the disk has room for them all."""
         spool = None
         with suppress(OSError):
-            spool = Spool([name for name in self.info if name in self._pass.labels])
+            spool = Spool()
         for chunk in chunks:
             try:
                 if spool is not None:
@@ -215,9 +230,7 @@ class TableScan(Scan):
             except OSError:
                 spool = None
             yield chunk
-        if spool is not None:
-            spool.finish()
-            self._spool = spool
+        self._spool = spool
 
     def _finish(self, finished: Pass, seen: Summaries) -> None:
         self._source.conclude(finished, seen)
@@ -226,7 +239,12 @@ class TableScan(Scan):
 
 
 def _bytes_of(column: Column) -> int:
-    return column.codes.nbytes + _LEVEL_BYTES * len(column.levels) if isinstance(column, Labels) else column.nbytes
+    if not isinstance(column, Labels):
+        return column.nbytes
+    levels = column.levels
+    return column.codes.nbytes + (
+        levels.places.nbytes if isinstance(levels, SomeLevels) else _LEVEL_BYTES * len(levels)
+    )
 
 
 def _itself(chunk: Chunk) -> Chunk:
