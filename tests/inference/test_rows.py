@@ -168,3 +168,11 @@ def test_missing_codes_hold_for_new_rows_too():
     frame.loc[0, "x"] = -9
     model = lw.fit("y ~ x", frame, missing=[-9])
     assert (model.validate(test=frame).n, model.predict(frame).fit.isna().sum()) == (299, 1)
+
+
+@pytest.mark.parametrize("options", [{"cluster": "unit"}, {"order": "year"}, {"cluster": "unit", "order": "year"}])
+def test_validation_keeps_the_groups_and_periods_that_have_indicators(rng, options):
+    frame = pd.DataFrame({"unit": np.repeat(range(8), 7), "year": np.tile(range(2001, 2008), 8)})
+    frame = frame.assign(x=rng.normal(size=56), y=rng.normal(size=56) + frame.unit)
+    press = smf.ols("y ~ x + C(unit) + C(year)", frame).fit().get_influence().resid_press
+    close(lw.fit("y ~ x + factor(unit) + factor(year)", frame, **options).validate().rmse, np.sqrt(np.mean(press**2)))

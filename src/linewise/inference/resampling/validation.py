@@ -19,6 +19,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS
 from linewise.design.design import uncertain
 from linewise.design.faults import require_finite
+from linewise.design.levels import factor_inner
 from linewise.design.screen import RowError, Screen
 from linewise.design.unseen import unseen_rows
 from linewise.estimators.families import DiscreteFamily
@@ -26,7 +27,7 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.estimators.pipeline import fitted_again
-from linewise.formula.syntax import columns_in, label
+from linewise.formula.syntax import Name, columns_in, label
 from linewise.inference.prediction.domain import measure_domain, weight_columns
 from linewise.inference.prediction.forecast import SCALES
 from linewise.inference.prediction.new_rows import open_new_rows
@@ -90,7 +91,7 @@ def validate(
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
     if test is None:
         fit.require_observed("Validation on the fitted rows")
-    fit = fit if fit.has_one_level else _within_groups(fit)
+    fit = _within_groups(fit)
     dataset = fit.where_observed().data("Validation")
     scorer = _scorer(fit, choice("scale", scale, SCALES))
     notices: tuple[Notice, ...] = ()
@@ -104,7 +105,8 @@ def validate(
         notices += (doubt,)
     if not tested.model.count:
         raise DataError(
-            "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
+            f"No held-out row can be predicted ({method}): each has a level that the other rows lack. "
+            "Use fewer factors."
         )
     own = dataset.reduce(partial(_in_sample, replace(fit, dataset=None), scorer), ErrorSums.merged)
     centred = fit.has_intercept or fit.link is not IDENTITY
@@ -141,10 +143,14 @@ def _on_own_rows(
 
 
 def _within_groups(fit: Fit) -> Fit:
-    """The fit without the splits that would hold out whole groups, whose absorbed effects nothing else could give."""
+    """The fit without the splits that would hold out whole groups or periods, whose effects nothing else could give."""
+    factors = {factor_inner(factor): len(levels) for factor, levels in fit.design.levels.items()}
+    indicators, time = factors.get(Name(fit.spec.cluster or ""), 0), fit.spec.time_column or ""
+    if fit.has_one_level and not indicators and (fit.spec.cluster or Name(time) not in factors):
+        return fit
     # Going forward, the first stretch alone must have several rows for each effect.
-    is_short = fit.row_count < 3 * (FORWARD_FOLDS + 1) * (fit.absorbed_parameters + 1)
-    timed = is_short or fit.spec.time_column in fit.design.formula.group_columns
+    is_short = fit.row_count < 3 * (FORWARD_FOLDS + 1) * (fit.absorbed_parameters + indicators + 1)
+    timed = is_short or time in fit.design.formula.group_columns or Name(time) in factors
     spec = replace(
         fit.spec, cluster=None, second_cluster=None, order=None if timed else fit.spec.order, se=None, lag=None
     )
