@@ -134,7 +134,7 @@ class NumericOutcome(OutcomeModel):
             return means + spreads * rng.standard_normal(len(rows))
         # Normal draws would often have to be held in, which flattens the slopes. Rows with a like mean lend their
         # residuals instead (Schenker and Taylor 1996). They are resampled, since they too are only a sample.
-        observed = rng.choice(np.setdiff1d(np.arange(self.table.rows), rows), self.table.rows - len(rows))
+        observed = rng.choice(np.delete(np.arange(self.table.rows), rows), self.table.rows - len(rows))
         own_means, own_spreads = self._conditional(observed, auxiliaries)
         residuals = (self.y[observed] - own_means) / own_spreads
         order = np.argsort(own_means)

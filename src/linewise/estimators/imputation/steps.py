@@ -43,7 +43,7 @@ class Step:
         self.table, self.outcome, self.name, self.level = table, outcome, name, problem.levels.get(name)
         self.rows, self.plans = np.flatnonzero(problem.missing[name]), table.terms_with(name)
         self.places = table.places_of(name)
-        self.others = self.shared = np.setdiff1d(np.arange(table.width), self.places)
+        self.others = self.shared = np.delete(np.arange(table.width), self.places)
         read = columns_in(*(node for plan in self.plans for node in plan.term), *table.design.formula.offsets)
         self.partners = [other for other in read if other != name]
         self.units = np.arange(table.rows) if self.level is None else problem.groups[self.level].codes

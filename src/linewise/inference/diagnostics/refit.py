@@ -50,7 +50,11 @@ class Refit:
     ) -> None:
         """What is aliased in a ``wider`` refit, of at least these rows, is not sought again."""
         self.sample, self.traits, self.keep, self.extra = sample, sample.traits, keep, extra
-        self.columns = sample.columns if extra is None else np.vstack([sample.columns, extra])
+        if wider is not None and extra is wider.extra:
+            self._stacked: Floats = wider._stacked
+        else:
+            self._stacked = sample.columns if extra is None else np.vstack([sample.columns, extra])
+        self.columns = self._stacked
         self.weights = sample.weights if precision is None else sample.weights * precision
         self.converged = True
         self.residuals, self.absorbed, self._effect_weights = sample.residuals, sample.absorbed, sample.roots**2
@@ -74,7 +78,7 @@ class Refit:
         # Columns that depend on each other share their part, so a level with no row left keeps its coefficient.
         self.transform = (basis - self._null @ (self._null.T @ basis)).T
         self.roots = np.sqrt(block.weights)
-        self.q = self.transform @ (columns * self.roots)
+        self.q = self.transform @ np.multiply(columns, self.roots, out=columns)
         self.step: Floats = solution.effects @ self.transform
         self.e: Floats = (block.y * self.roots - solution.effects @ self.q) / np.sqrt(1 - sample.held[keep])
         rounding = 1e-300
@@ -215,8 +219,11 @@ class Refit:
         response, absorbed = self.residuals, self.absorbed
         if others is not None:
             columns, weights, response, absorbed = others.columns, others.weights, others.residuals, others.absorbed
-        coordinates = self.transform[:, : len(columns)] @ columns
-        doubt, moved = np.einsum("ij,ij->j", coordinates, coordinates), self.step[: len(columns)] @ columns
+        # The kept rows need only their leverage, which is known.
+        is_outside, doubt = np.ones(len(rows), dtype=bool), np.zeros(len(rows))
+        is_outside[self.keep if others is None else []] = False
+        coordinates = self.transform[:, : len(columns)] @ columns.compress(is_outside, axis=1)
+        doubt[is_outside], moved = np.einsum("ij,ij->j", coordinates, coordinates), self.step[: len(columns)] @ columns
         if self.traits.is_linear:
             variance, residuals = self.variance, (response - moved) * np.sqrt(weights)
         else:

@@ -130,7 +130,7 @@ def from_header(header: str) -> Named:
 
 def is_no_and_yes(levels: Sequence[str]) -> bool:
     """Whether these are two levels that mean no and yes, in that order."""
-    return tuple(map(folded, levels)) in _YES_NO
+    return len(levels) == 2 and tuple(map(folded, levels)) in _YES_NO
 
 
 def one_is_yes(meanings: Mapping[float, str]) -> bool:
