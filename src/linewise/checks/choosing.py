@@ -25,7 +25,9 @@ def with_remedy(examination: Examination, judgement: Judgement, remedies: list[R
         faults = _faults_left(examination, remedy) if name == "linearity" else ()
         if name == "overdispersion" and (trial := examination.trial(remedy)):
             faults = (int(verdict(trial.evidence(name)) != "ok"),)
-        cleared.append((faults, remedy))
+        # A shape that fits far worse than an earlier one can seem to have fewer faults, by hiding them.
+        if name != "linearity" or not any(_outdoes(examination, other, remedy) for _, other in cleared):
+            cleared.append((faults, remedy))
         if not any(faults) or len(cleared) * len(examination.diagnosis.sample) > _MOST_COMPARED_ROWS:
             break
     diagnosis, best, steps = examination.diagnosis, min(cleared, key=itemgetter(0))[1] if cleared else None, []
@@ -35,6 +37,10 @@ def with_remedy(examination: Examination, judgement: Judgement, remedies: list[R
         is_clear = diagnosis.structure.timeline.timed or verdict(examination.evidence("linearity")) != "problem"
         best = _completed(examination, step) if name == "independence" and is_clear else None
         steps = [] if best else [step._replace(partial=True)]
+    if best and name == "linearity":
+        # A logarithm that leaves a slight curve may still describe the data far better than a spline.
+        logs = (r for r in remedies[: remedies.index(best)] if r.steps[0].kind == "log_both" and examination.trial(r))
+        steps += (r._replace(partial=True) for r in logs if _outdoes(examination, r, best))
     if best and "exclude" in best.options:
         # The rows may as well be sound, on a scale where none of them is far.
         scales = (r for r in remedies if r.steps[0].kind.startswith("log") and examination.clears(r, name))
@@ -61,6 +67,21 @@ def _completed(examination: Examination, step: Remedy) -> Remedy | None:
 
 def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     """Whether a new shape fits no better, which can hide faults; those it leaves; and whether it falls short."""
+    trial, before, left = examination.trial(remedy), examination.diagnosis, _variance_left(examination, remedy)
+    assert trial is not None
+    is_logged = trial.diagnosis.design.formula.outcome != before.design.formula.outcome
+    allowed = (LOG_FALLS_SHORT if is_logged else FALLS_SHORT) * before.clean.variance
+    allowed += SWAMPED_SHARE * before.straight.variance
+    falls_short = left > allowed or trial.evidence("linearity").cause == "curve"
+    return left > max(allowed, before.straight.variance), trial.problems(), falls_short
+
+
+def _outdoes(examination: Examination, remedy: Remedy, other: Remedy) -> bool:
+    return LOG_FALLS_SHORT * _variance_left(examination, remedy) < _variance_left(examination, other)
+
+
+def _variance_left(examination: Examination, remedy: Remedy) -> float:
+    """The residual variance of a numeric outcome under a new formula."""
     trial, before = examination.trial(remedy), examination.diagnosis
     assert trial is not None
     after = trial.diagnosis
@@ -69,11 +90,7 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     # The geometric mean puts the residuals of a logarithm back on the outcome's scale (Box and Cox 1964).
     is_logged = after.design.formula.outcome != before.design.formula.outcome
     unit = math.exp(after.sample.y[rest.keep].mean()) if is_logged else 1
-    allowed = (LOG_FALLS_SHORT if is_logged else FALLS_SHORT) * before.clean.variance
-    allowed += SWAMPED_SHARE * before.straight.variance
-    left = rest.variance * unit**2 if before.traits.is_linear else 0
-    falls_short = left > allowed or trial.evidence("linearity").cause == "curve"
-    return left > max(allowed, before.straight.variance), trial.problems(), falls_short
+    return rest.variance * unit**2 if before.traits.is_linear else 0
 
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:

@@ -193,13 +193,14 @@ def _are_three_codes(diagnosis: Diagnosis, bent: list[Node]) -> bool:
 
 def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """Splines, with no more freedom than the rows and values bear; and a mean for each value."""
-    names, sample, means = tuple(map(label, bent)), diagnosis.sample, _own_means(diagnosis, base, bent, added)
+    names, sample, means = tuple(map(label, bent)), diagnosis.sample, list(_own_means(diagnosis, base, bent, added))
     values = min(len(set(sample.values(variable).tolist())) for variable in bent)
     if any(_cutoffs(diagnosis, variable) for variable in bent):
         # A spline is not zero at the cutoff, so the step's coefficient would no longer be the jump.
         return
-    yield from means if values < MANY_GROUPS else ()
-    for df in (df for df, rows in SPLINE_ROWS.items() if sample.count >= rows * len(bent) and df < values - 1):
+    sizes = [df for df, rows in SPLINE_ROWS.items() if sample.count >= rows * len(bent) and df < values - 1]
+    # A spline through a few codes is harder to read than their means, and saves next to nothing.
+    for df in () if means and values < MANY_GROUPS else sizes:
         splines: dict[Node, Node] = {variable: Call("ns", variable, (("df", float(df)),)) for variable in bent}
         yield as_remedy(_substituted(diagnosis, base, splines), Detail("spline", names), *added)
     yield from means

@@ -28,7 +28,7 @@ from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_me
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.patterns.timeline import elapsed
-from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
+from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TAIL_RANGE, TOO_WIDE, verdict
 from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, columns_in
@@ -171,10 +171,16 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy(without, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
+    places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
     if tail.names == ("outcome",) if tail else verdict(evidence) == "problem":
         yield from logged_outcomes(diagnosis)
+    elif (
+        tail
+        and 1 < np.sum(sample.residuals[places] > 0) == len(places)
+        and sample.y.max() > TAIL_RANGE * sample.y.min()
+    ):
+        yield from islice(logged_outcomes(diagnosis), 1)
     # Huber's fit does not resist rows that are remote in the predictors.
-    places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
     is_remote = len(places) and np.median(remoteness(diagnosis.straight, places)) > REMOTE
     is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
     # Nor has it a scale where half of the rows share one outcome.
@@ -242,5 +248,7 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "spread": _spread,
     **dict.fromkeys(("dispersion", "possible_dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),
-    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting", "far_treatment", "remote"), _rows),
+    **dict.fromkeys(
+        ("strays", "far_rows", "scattered_rows", "influential", "tail", "resting", "far_treatment", "remote"), _rows
+    ),
 }

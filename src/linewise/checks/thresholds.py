@@ -80,9 +80,8 @@ FALLS_SHORT, LOG_FALLS_SHORT = 1.25, 3.0
 NAMELESS_MERIT = 0.8
 # At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.
 TIMID_DF = 150
-# A variable's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
-LOG_RANGE = 1.5
-SKEWED_RANGE = 10
+# A variable's largest value over its least: from where a logarithm is no line, may shorten a tail, and can explain one.
+LOG_RANGE, TAIL_RANGE, SKEWED_RANGE = 1.5, 5, 10
 
 # A column with this many values may identify groups. One laid out by design may from the smaller number.
 MANY_GROUPS = 10
@@ -185,7 +184,7 @@ RULES = {
     **dict.fromkeys(("shape", "rough_limits", "two_values", "lone_rows", "overlap", "aliased"), Rule("minor")),
     **dict.fromkeys(("penalised_events", "thin_slope", "certain_level"), Rule("minor")),
     **dict.fromkeys(("untestable", "symptom", "unknown_instruments", "doubtful_instruments"), Rule("unknown")),
-    **dict.fromkeys(("repeated_times", "possible_dispersion", "lone_group"), Rule("unknown")),
+    **dict.fromkeys(("repeated_times", "possible_dispersion", "lone_group", "possible_result"), Rule("unknown")),
     **dict.fromkeys(("thin_design", "indispensable", "far_cells"), Rule("unknown")),
     **dict.fromkeys(("conflicting_instruments", "wandering", "shared_trend", "hidden_effect"), Rule("problem")),
     "weak_instruments": Rule("minor", {"weak": 1}),
@@ -205,7 +204,9 @@ RULES = {
     "table_misfit": Rule("minor", _INTERVALS, follows=LACK_OF_FIT),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
-    **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
+    **dict.fromkeys(
+        ("influential", "tail", "far_treatment", "scattered_rows"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)
+    ),
     "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}, LACK_OF_FIT),
     "resting": Rule("problem"),
     "lost_rows": Rule(

@@ -7,7 +7,7 @@ from linewise.checks.evidence import Evidence, flags
 from linewise.checks.patterns.group_effects import group_effect
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.timeline import elapsed
-from linewise.checks.thresholds import BEYOND_DOUBT, FEW_GROUPS, KNOWN_SHARE, SEASONAL_SHARE
+from linewise.checks.thresholds import BEYOND_DOUBT, EVIDENCE, FEW_GROUPS, KNOWN_SHARE, SEASONAL_SHARE
 from linewise.core.arrays import Floats, Ints
 
 # Quarters, weekdays and months, and the shorter cycles that would pass for them.
@@ -34,9 +34,9 @@ def _is_copy(x: Floats, y: Floats) -> bool:
 
 def seasons(diagnosis: Diagnosis) -> Evidence | None:
     """The clearest period at which the residuals repeat, where no column accounts for it."""
+    line, steps, effects = diagnosis.dependence.adjusted, _steps(diagnosis), []
     # Many suspects may be one season that stands out.
-    is_clean = diagnosis.are_few(len(diagnosis.suspects))
-    line, steps, effects = diagnosis.dependence.adjusted if is_clean else diagnosis.whole, _steps(diagnosis), []
+    line = line if diagnosis.are_few(len(diagnosis.suspects)) else line.on(diagnosis.whole.keep)
     for period in (period for period in _PERIODS if len(line.keep) >= FEW_GROUPS * period):
         grouping = Grouping((), steps % period, period, False)
         effects.append(group_effect(grouping, grouping.codes[line.keep], line.e, line.q))
@@ -44,8 +44,13 @@ def seasons(diagnosis: Diagnosis) -> Evidence | None:
     # Errors that alternate are a negative correlation, and no seasons.
     if best is None or best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE or best.grouping.size == 2:
         return None
+    # Errors that swing of themselves can keep a period for a while, but then the rows before account for it.
+    errors = np.bincount(line.keep, line.standardized, len(steps))
+    swinging = line.adding(np.array([np.roll(errors, 1), np.roll(errors, 2)]))
+    if swinging.p_value_of(swinging.adding(best.grouping.indicators())) * len(effects) >= EVIDENCE:
+        return None
     sizes = {"period": best.grouping.size, "share": best.correlation}
-    return Evidence("seasons", sizes, details=flags(curve=is_clean and diagnosis.patterns.curves))
+    return Evidence("seasons", sizes, details=flags(curve=diagnosis.patterns.curves))
 
 
 def _steps(diagnosis: Diagnosis) -> Ints:

@@ -14,6 +14,7 @@ from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import standardised
 from linewise.checks.patterns.timeline import Serial, elapsed, serial_correlation
 from linewise.checks.thresholds import (
+    ALIKE,
     DRIFTING,
     EVIDENCE,
     FEW_GROUPS,
@@ -36,7 +37,7 @@ from linewise.checks.thresholds import (
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster_errors
-from linewise.inference.distributions import chi_square_p_value, f_p_value
+from linewise.inference.distributions import chi_square_p_value
 
 NEWEY_WEST = {"se": "hac"}
 # Bounds the memory: the rows that are clustered two ways or refitted within groups, each of which can be their own.
@@ -65,7 +66,9 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
         return within
     if serial and not timeline.timed:
-        return _within_levels(diagnosis, serial) or _row_order(diagnosis, serial)
+        # Errors from a few clusters can be large by chance, which so faint a likeness would not explain.
+        within = _within_levels(diagnosis, serial) if abs(serial.correlation) >= ALIKE else None
+        return within or _row_order(diagnosis, serial)
     series = (lagged_outcome(diagnosis, serial.correlation) or _series(diagnosis, serial)) if serial else None
     if timeline.timed and not timeline.unit and (season := seasons(diagnosis)):
         series = min(season, series or season, key=gravity)
@@ -251,8 +254,6 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     # The years of a monthly series are too coarse, and there the rows count the time.
     along = times if times is not None and np.diff(times).all() else np.arange(len(diagnosis.sample))
     trend = standardised(along.astype(np.float64), line)[None]
-    added = line.adding(trend)
-    p_value = f_p_value(max(0.0, line.deviance - added.deviance) / added.dispersion, 1, added.df)
     move = diagnosis.sample_move(diagnosis.whole.adding(trend))
     is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
-    return Evidence("shared_trend", move=move) if is_lost and p_value < EVIDENCE else None
+    return Evidence("shared_trend", move=move) if is_lost and line.p_value_of(line.adding(trend)) < EVIDENCE else None

@@ -13,11 +13,10 @@ from linewise.checks.assumptions.independence import drifts_along
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
 from linewise.checks.patterns.curves import Curve, passing, suggested
-from linewise.checks.patterns.groups import mid_ranks
+from linewise.checks.patterns.groups import follow
 from linewise.checks.patterns.shapes import bendable_variables, candidate_shapes
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
-    DERIVED_SHARE,
     ENOUGH_EVENTS,
     EVIDENCE,
     FACTOR_CHANGE,
@@ -63,8 +62,7 @@ def _with_move(diagnosis: Diagnosis, slight: Evidence) -> Evidence:
         return slight
     sample, variables = diagnosis.sample, [curve.shape.variables[0] for curve in bent]
     # A stored square or logarithm is part of the curve too.
-    ranks = {v: mid_ranks(sample.values(v)) for v in (*variables, *bendable_variables(sample))}
-    akin = (v for v in ranks if any(np.corrcoef(ranks[v], ranks[b])[0, 1] ** 2 > DERIVED_SHARE for b in variables))
+    akin = (v for v in bendable_variables(sample) if follow(sample.values(v), map(sample.values, variables)))
     own, terms = set(columns_in(*akin)), map(diagnosis.term_of, sample.slopes.places)
     are_others = np.array([own.isdisjoint(columns_in(*filterfalse(diagnosis.is_step, term))) for term in terms])
     curved = diagnosis.whole.adding(np.vstack([curve.columns for curve in bent]))

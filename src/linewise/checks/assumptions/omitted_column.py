@@ -14,7 +14,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing
 from linewise.checks.formulas import adjusted, within_groups
 from linewise.checks.patterns.curves import passing
-from linewise.checks.patterns.groups import grouping_of, is_part_of_outcome, mid_ranks
+from linewise.checks.patterns.groups import follow, grouping_of, is_part_of_outcome
 from linewise.checks.patterns.shapes import Shape, has_middle, standardised
 from linewise.checks.thresholds import (
     DERIVED_SHARE,
@@ -22,6 +22,7 @@ from linewise.checks.thresholds import (
     EVIDENCE,
     EXPOSURE_POWER,
     FACTOR_CHANGE,
+    FAR_SHIFT,
     FEW_STRAYS,
     GRADED_SHARE,
     HINT,
@@ -37,12 +38,12 @@ from linewise.core.selecting import where_keyword
 from linewise.data.chunk import Labels, is_missing
 from linewise.formula.syntax import Call, Name
 from linewise.inference.diagnostics.comparison import aligned, largest_move
+from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
-from linewise.inference.distributions import f_p_value
 
 # Bounds the work: the columns, of those that explain the residuals, with which the model is refitted.
 _MOST_REFITTED = 6
-_LEAST_CHANGE = {"omitted_factor": FACTOR_CHANGE, "omitted_number": NUMBER_CHANGE}
+_LEAST_CHANGE = {"omitted_factor": FACTOR_CHANGE, "possible_result": FACTOR_CHANGE, "omitted_number": NUMBER_CHANGE}
 
 
 class _Candidate(NamedTuple):
@@ -119,8 +120,7 @@ def _exposures(diagnosis: Diagnosis) -> Iterator[Evidence]:
             continue
         before = diagnosis.whole.on(sample.usable[x[sample.usable] > 0])
         after = before.adding(np.log(np.where(x > 0, x, 1))[None])
-        power, gain = after.step[-1] / np.linalg.norm(before.roots), before.deviance - after.deviance
-        p_value = len(sample.unused) * f_p_value(gain / after.dispersion, 1, after.df)
+        power, p_value = after.step[-1] / np.linalg.norm(before.roots), len(sample.unused) * before.p_value_of(after)
         # A column that leaves less than Poisson's scatter is made from the counts.
         is_derived = after.variance < 1 / TOO_WIDE**2 and (before.variance > 1 or np.mean(x == sample.y) > 0.5)
         if abs(power - 1) < EXPOSURE_POWER and p_value < EVIDENCE and not is_derived:
@@ -156,7 +156,6 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
     parts = _parts_of_sum(sample, [n for n in sample.unused if not isinstance(sample.chunk.columns[n], Labels)])
     offset = sample.view.rows.block.offset
     rates = [] if offset is None or not diagnosis.traits.is_count else [sample.y * np.exp(-offset)]
-    outcomes = np.array([_ranks(diagnosis, y) for y in (sample.y, *rates)])
     for name in (name for name in sample.unused if name not in parts):
         column = sample.chunk.columns[name]
         known = ~is_missing(column)
@@ -169,13 +168,8 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
         if not diagnosis.spec.difference and has_middle(column[known]):
             x = np.where(known, column, column[known].mean())
             # Another form of the outcome or of its rate explains nothing.
-            likeness = (outcomes * _ranks(diagnosis, x)).mean(axis=1) ** 2
-            if likeness.max() < DERIVED_SHARE and not _runs(diagnosis, name, x):
+            if not (follow(x, [sample.y, *rates]) or _runs(diagnosis, name, x)):
                 yield _Candidate(name, False, standardised(x, diagnosis.clean)[None], known)
-
-
-def _ranks(diagnosis: Diagnosis, values: Floats) -> Floats:
-    return standardised(mid_ranks(values), diagnosis.whole)[diagnosis.whole.keep]
 
 
 def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
@@ -196,11 +190,21 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     # Where the model's terms follow from its levels, the slopes would no longer be the same ones.
     if (before.estimable & ~after.estimable).any():
         return Evidence(cause, sizes, columns=(candidate.name,), details=(Detail("aliases"),))
-    # A column with gaps must explain the rows that have it. Else it is their loss that moves the slopes.
-    added, gain = before.df - after.df, max(0.0, before.deviance - after.deviance)
-    if before.df < whole.df and not f_p_value(gain / max(added, 1) / after.dispersion, max(added, 1), after.df) < HINT:
+    # It must explain the rows that have it, also beside a missed curve. Else it is their loss that moves the slopes.
+    if not before.p_value_of(after) < HINT:
         return nothing()
     has_slopes = bool(diagnosis.design.formula.terms)
     move = diagnosis.in_right_errors(diagnosis.sample_move(after, _LEAST_CHANGE[cause])) if has_slopes else None
     sizes["shift"] = move.shift if move else 0
+    if candidate.is_factor and sizes["share"] >= DOMINANT_SHARE and _may_be_result(diagnosis, candidate, after):
+        cause = "possible_result"
     return Evidence(cause, sizes, columns=(candidate.name,), move=move, remedy=remedy)
+
+
+def _may_be_result(diagnosis: Diagnosis, factor: _Candidate, after: Refit) -> bool:
+    """Whether a factor outside the design halves every clear slope, as one that the outcome decides does."""
+    slopes = diagnosis.sample.slopes
+    is_clear = np.abs(slopes.estimates / diagnosis.result.coefficients["std_error"][slopes.places]) > FAR_SHIFT
+    before, left = slopes.estimates[is_clear], (slopes.estimates + after.slope_changes)[is_clear]
+    are_lost = is_clear.any() and (np.abs(left) < (1 - DOMINANT_SHARE) * np.abs(before)).all()
+    return bool(are_lost) and not grouping_of(diagnosis.sample, factor.name).by_design

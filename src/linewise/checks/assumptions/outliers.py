@@ -151,7 +151,10 @@ def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
     together = _are_related(diagnosis, diagnosis.suspects)
     details = [*flags(remote=remote, many=many, curve=curves, together=together), *_shared(diagnosis)]
     details += [Detail("false_curve", tuple(map(label, false_curve.shape.variables)))] if false_curve else []
-    return _without(diagnosis, Evidence("far_rows" if rough else "strays", sizes, details=tuple(details)), far)
+    # Where scores pile up at two ends, any trimmed fit finds a quarter of a few rows far from the rest.
+    is_vague = many and diagnosis.clean.df < FEW_DF and distances[0] < GROSS_DISTANCE
+    cause = "strays" if not rough else "scattered_rows" if is_vague else "far_rows"
+    return _without(diagnosis, Evidence(cause, sizes, details=tuple(details)), far)
 
 
 def _are_related(diagnosis: Diagnosis, places: Ints) -> bool:

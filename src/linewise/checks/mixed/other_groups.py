@@ -21,14 +21,22 @@ def other_groups(diagnosis: Diagnosis) -> Iterator[tuple[tuple[str, ...], float]
     coded = {fitted.factor.groups: codes_of(sample.chunk, fitted.factor.groups) for fitted in random.factors}
     own = [Grouping(columns, codes, int(codes.max()) + 1, True) for columns, codes in coded.items()]
     labels = _labels(diagnosis.structure.identifiers, own)
+    crossing = [g for g in diagnosis.structure.groupings if g.used and not any(o.within(g) for o in own)]
     for grouping in (*labels, *_plots(diagnosis, own, within)):
         effects = ([group_effect(g, g.codes, e, level) for g in (grouping, *grouping.parts)] for e in both)
         p_value = min(beyond_parts(whole, parts) for whole, *parts in effects)
         if grouping.values is not None:
             p_value = _beyond_curve(grouping, own, labels, *both)
+        # A copy of the time, such as the year of each visit, makes groups only beyond a smooth curve in it.
+        if any(np.array_equal(grouping.codes, g.codes) for g in crossing) and _is_smooth(grouping, within):
+            continue
         # A likelihood ratio would credit the groups with a curve along their numbers, or with a part's own effect.
         is_text = grouping.values is None and not grouping.parts
         yield grouping.columns, p_value if is_text or p_value < EVIDENCE else 1
+
+
+def _is_smooth(grouping: Grouping, e: Floats) -> bool:
+    return _among(Grouping((), np.arange(len(e)), len(e), False), grouping, e, 5) >= EVIDENCE
 
 
 def _labels(identifiers: list[Grouping], own: list[Grouping]) -> list[Grouping]:

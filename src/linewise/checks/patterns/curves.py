@@ -18,6 +18,7 @@ from linewise.checks.thresholds import (
     LARGE_COOK,
     MOST_SUSPECTS,
     NAMELESS_MERIT,
+    SUSPECT_CHANCE,
     TIMID_DF,
     TOO_WIDE,
 )
@@ -139,14 +140,15 @@ def sole_support(curve: Curve, clean: Refit) -> Ints | None:
     Without a row that has a large Cook's distance the evidence must still be clear, and without a remote group a hint.
     """
     cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / max(len(clean.keep) - clean.df, 1)
-    tried = [(clean.keep[cooks >= max(cooks.max(), LARGE_COOK)], EVIDENCE / 2)]
+    # A row that is no farther from the line than chance would put one cannot be all the evidence.
+    is_far = np.abs(clean.deleted_residuals()[clean.keep]) > cutoff(clean, SUSPECT_CHANCE)
+    tried = [(clean.keep[is_far & (cooks >= max(cooks.max(), LARGE_COOK))], EVIDENCE / 2)]
     if curve.shape.kind in ("curve", "step"):
         tried.append((clean.keep[_beyond_gap(clean.sample.values(curve.shape.variables[0])[clean.keep])], HINT))
     for places, bar in (pair for pair in tried if not are_replicates(clean, pair[0]).all()):
         others = clean.on(np.setdiff1d(clean.keep, places, assume_unique=True))
         richer = others.beside(curve.columns)
-        added, gain = others.df - richer.df, max(0.0, others.deviance - richer.deviance)
-        if added and f_p_value(gain / added / richer.dispersion, added, richer.df) > bar:
+        if richer is not others and others.p_value_of(richer) > bar:
             return places
     return None
 

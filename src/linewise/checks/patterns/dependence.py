@@ -7,12 +7,14 @@ from linewise.checks.patterns.groups import (
     Grouping,
     absorbed_groupings,
     column_groupings,
+    follow,
     grouping_of,
     is_cross_classification,
     less_group_means,
     mid_ranks,
     paired_groupings,
 )
+from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.timeline import (
     Serial,
     crosses_borders,
@@ -79,6 +81,10 @@ class Structure:
         # A value that most rows have, such as no visits to hospital, is no subject.
         most = (COMMON_LABEL if grouping.is_label else COMMON_NUMBER) * len(grouping.codes)
         if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > most:
+            return False
+        # A number that rises with a predictor is another measure of that.
+        predictors = map(whole.sample.values, bendable_variables(whole.sample))
+        if not (grouping.is_label or grouping.by_design) and follow(grouping.codes, predictors):
             return False
         if not self._are_few(grouping) or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
             return True

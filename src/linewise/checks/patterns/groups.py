@@ -1,7 +1,7 @@
 """Columns that sort the rows into groups, told by their values alone, and whether the residuals follow them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
+    DERIVED_SHARE,
     EVEN_GROUPS,
     EVIDENCE,
     FEW_GROUPS,
@@ -26,7 +27,7 @@ from linewise.checks.thresholds import (
     SPARSE_NUMBERS,
     THIN_TAIL,
 )
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels, is_missing
 from linewise.design.levels import coded_numbers
 from linewise.formula.syntax import columns_in
@@ -217,11 +218,18 @@ def less_group_means(values: Floats, codes: Ints) -> Floats:
     return result
 
 
-def mid_ranks(values: Floats) -> Floats:
+def mid_ranks(values: Array) -> Floats:
     """Ranks between 0 and 1. Ties share theirs."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(counts) - counts / 2)[places] / len(values)
     return ranks
+
+
+def follow(values: Array, others: Iterable[Floats]) -> bool:
+    """Whether some values rise or fall so closely with any of the others as to be another form of them."""
+    ranks = mid_ranks(values) - 0.5
+    rivals = (mid_ranks(other) - 0.5 for other in others)
+    return any((ranks @ rival) ** 2 > DERIVED_SHARE * (ranks @ ranks) * (rival @ rival) for rival in rivals)
 
 
 def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:

@@ -222,8 +222,7 @@ def _is_evident(whole: Refit, clean: Refit) -> bool:
     single = count * float(t_p_value(np.abs(clean.deleted_residuals()[suspects]).max(), df))
     if lost == 1 or not whole.traits.is_linear:
         return single < EVIDENCE
-    everyone = whole.on(whole.keep, clean.weights / whole.sample.weights)
-    joint = f_p_value(max(0.0, everyone.deviance - clean.deviance) / lost / clean.variance, lost, df)
+    joint = whole.on(whole.keep, clean.weights / whole.sample.weights).p_value_of(clean)
     # The predictors alone pick out a remote group, so there are no more such sets than rows.
     choices = count if is_remote_group(clean, suspects) else math.comb(count, lost)
     log_joint = math.log(max(joint, 1e-300)) + math.log(choices)

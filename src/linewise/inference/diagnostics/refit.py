@@ -6,6 +6,7 @@ from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.estimators.glm.newton import Converged, ascend, working_block
 from linewise.inference.diagnostics.sample import RowSet, Sample
+from linewise.inference.distributions import f_p_value
 from linewise.solver.block import Block
 from linewise.solver.projection import dense_block, solve_dense
 from linewise.solver.solution import Solution
@@ -207,6 +208,11 @@ class Refit:
     def share_removed(self, richer: "Refit") -> float:
         """The share of the mean deviance that a refit with more columns removes."""
         return max(0.0, 1 - richer.deviance / max(richer.df, 1) / max(self.deviance / max(self.df, 1), 1e-300))
+
+    def p_value_of(self, richer: "Refit") -> float:
+        """Of the F test that a refit with more columns, or without some rows, fits no better; 1 if it adds nothing."""
+        added, gain = self.df - richer.df, max(0.0, self.deviance - richer.deviance)
+        return f_p_value(gain / added / richer.dispersion, added, richer.df) if added else 1.0
 
     def weighted(self, columns: Floats) -> Floats:
         """Columns over all the sample's rows, as the kept rows' weighted ones."""
