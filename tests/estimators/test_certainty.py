@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -281,3 +282,16 @@ def test_an_imputed_fit_is_not_sent_to_a_likelihood_ratio_that_it_lacks():
     frame = without_events("yes").assign(x=lambda d: d.x.mask(d.index % 7 == 0))
     with pytest.raises(lw.LinewiseError, match=r"infinite or aliased\.$"):
         lw.fit("yes ~ g + x", frame, family="binomial", impute=3, seed=1).test("g[c] = 0")
+
+
+@pytest.mark.parametrize("options", [{"se": "hc1"}, {"cluster": "site"}])
+def test_a_level_with_no_events_does_not_narrow_the_limits_of_other_counts(rng, tmp_path, options):
+    x, g = rng.normal(size=600), rng.choice([*"abc"], 600)
+    y = rng.poisson(np.exp(4 + 0.3 * x) * rng.gamma(3, 1 / 3, 600)) * (g != "c")
+    frame, new = pd.DataFrame({"x": x, "g": g, "y": y, "site": np.arange(600) % 200}), {"x": [0], "g": ["a"]}
+    model = lw.fit("y ~ x + g", frame, family="poisson", **options)
+    model.save(tmp_path / "model.json")
+    expected = lw.fit("y ~ x + g", frame[g != "c"], family="poisson", **options).predict(new)["pi_high"][0]
+    for own in (model, lw.load(tmp_path / "model.json")):
+        assert own.predict(new)["pi_high"][0] == pytest.approx(expected, abs=1)
+    assert model.stats.df_residual == 596

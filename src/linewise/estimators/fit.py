@@ -70,7 +70,7 @@ class Fit:
     ----------
     dataset : None for a model that was loaded from a file
     infinite : how many coefficients are infinite, as those of a level with no events
-    idle_df : of a quasi family, the degrees of freedom within such levels, which say nothing of the dispersion
+    idle_df : the degrees of freedom within such levels, which say nothing of the dispersion
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
     search : how the terms were chosen, if not by the user
@@ -242,6 +242,11 @@ class Fit:
     @property
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
+        return self.df_scatter if self.has_dispersion else self.n - self.parameters
+
+    @property
+    def df_scatter(self) -> int:
+        """The degrees of freedom from which a dispersion can be estimated."""
         return self.n - self.parameters - self.idle_df
 
     @property

@@ -48,7 +48,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     if counts_people or not (fit.has_errors and fit.has_independent_rows):
         yield f"Fitted to {size_phrase(fit)}{size_clause(result)}."
     else:
-        where = " outside the levels whose outcome never varies" if fit.idle_df else ""
+        where = " outside the levels whose outcome never varies" if fit.idle_df and fit.has_dispersion else ""
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom{where}."
     baseline = null_model_name(fit)
     if stats.r_squared is not None and stats.df_model:

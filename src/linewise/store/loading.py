@@ -81,8 +81,8 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _result(model: Any) -> Result:
     fit = _fit(model)
     _require_consistent(fit)
-    if fit.design.certain and fit.has_dispersion and not fit.exact:
-        fit = _with_idle_df(fit, number(model["covariance"]["dispersion"]))
+    fit = replace(fit, idle_df=_implied_idle_df(fit, model) if model["idle_df"] is None else count(model["idle_df"]))
+    require(fit.df_scatter > 0 and fit.idle_df >= 0, "its errors do not agree with its fit")
     covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
     domain = None if model["domain"] is None else _domain(model["domain"], fit.design)
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(fit.kept))
@@ -91,11 +91,12 @@ def _result(model: Any) -> Result:
     return restored_inference(Result(fit, covariance, domain, scatter, known_profile=profile), model)
 
 
-def _with_idle_df(fit: Fit, dispersion: float) -> Fit:
-    """The file has no count of the rows in levels with no events, but its dispersion implies one."""
-    df = round(fit.solution.ss_residual / dispersion) if dispersion > 0 else 0
-    require(0 < df <= fit.df_residual, "its errors do not agree with its fit")
-    return replace(fit, idle_df=fit.df_residual - df)
+def _implied_idle_df(fit: Fit, model: Any) -> int:
+    """Files before format 5 do not count the rows in levels with no events, but a quasi dispersion implies it."""
+    if not (fit.design.certain and fit.has_dispersion) or fit.exact:
+        return 0
+    dispersion = number(model["covariance"]["dispersion"])
+    return fit.df_residual - (round(fit.solution.ss_residual / dispersion) if dispersion > 0 else 0)
 
 
 def _fit(model: Any) -> Fit:

@@ -62,9 +62,15 @@ def _from_version_3(model: dict[str, Any]) -> dict[str, Any]:
     return {**model, "domain": {**domain, "smearing_by_weight": [], "smearing_ceiling": ceiling}}
 
 
+def _from_version_4(model: dict[str, Any]) -> dict[str, Any]:
+    """The degrees of freedom within levels with no events were not counted."""
+    return {**model, "idle_df": None}
+
+
 # By the version that each starts from.
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
     1: _from_version_1,
     2: _from_version_2,
     3: _from_version_3,
+    4: _from_version_4,
 }

@@ -18,7 +18,7 @@ from linewise.store.covariances import written_covariance
 from linewise.store.designs import written_design
 
 FORMAT = "linewise-model"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # Null, unless the kind of model fills them.
 _OPTIONAL_KEYS = ("first_stage", "imputed")
 
@@ -47,6 +47,7 @@ def _content(result: Result, group_effects: bool) -> dict[str, Any]:
         "design": written_design(fit.design, {part.name: part.names for coding in codings for part in coding.parts}),
         "solution": _fields(fit.solution),
         "infinite": fit.infinite,
+        "idle_df": fit.idle_df,
         "rows": _fields(fit.tally, skip=("matched",)),
         "log_likelihood": fit.log_likelihood,
         "sums_of_squares": fit.sums_of_squares,

@@ -52,7 +52,7 @@ class PoissonRegression(GeneralizedLinear):
             return None
         if self.family.heterogeneity or (trusted and not self.family.has_dispersion):
             return 1.0, self.family.heterogeneity
-        return max(1.0, fit.solution.ss_residual / fit.df_residual), 0.0
+        return max(1.0, fit.solution.ss_residual / fit.df_scatter), 0.0
 
     def loss(self, y: Floats, fitted: Floats) -> Floats:
         return np.square(self.family.deviance_residuals(LOG.linear(np.maximum(fitted, 1e-15)), y, None))

@@ -189,7 +189,7 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> F
 
 def with_idle_df(fit: Fit) -> Fit:
     """The fit with a dispersion that leaves out the rows of certain levels, whose residuals cannot be other than 0."""
-    if not (fit.design.certain and fit.has_dispersion) or fit.exact:
+    if not fit.design.certain or fit.exact:
         return fit
     is_counted = fit.spec.weight_kind == "frequency"
 

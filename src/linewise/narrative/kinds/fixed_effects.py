@@ -89,7 +89,7 @@ class FixedEffects(Feature):
             how = "Each step of the fit is a weighted regression, from whose columns the groups' effects are taken out."
         effects = fit.absorbed_parameters + 1
         costs = {"effects": effects, "slopes": fit.parameters - effects}
-        if fit.idle_df:
+        if fit.idle_df and fit.has_dispersion:
             costs["df within levels with no events"] = fit.idle_df
         working = " − ".join(f"{count:,}" for count in (fit.n, *costs.values()))
         return (
