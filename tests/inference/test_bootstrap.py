@@ -100,7 +100,9 @@ def test_sparse_refits_equal_dense_ones(formula, options, rare_baseline, monkeyp
         ("yes ~ x + z", {"family": "binomial", "link": "cloglog", "cluster": "firm"}),
         ("yes ~ x", {"family": "binomial", "method": "firth"}),
         ("count ~ x + g + offset(log(z))", {"family": "quasipoisson", "weights": "w"}),
+        ("yes ~ x + g + offset(z / 9)", {"family": "binomial", "method": "firth", "cluster": "firm"}),
         ("count ~ x", {"family": "negative_binomial"}),
+        ("count ~ x + g + offset(log(z))", {"family": "negative_binomial", "weights": "w"}),
         ("count ~ x | firm", {"family": "poisson", "cluster": "firm"}),
     ],
 )
@@ -108,6 +110,29 @@ def test_each_quick_way_gives_the_fit_in_full(formula, options, monkeypatch):
     times, quick, in_full = drawn(lw.fit(formula, mixed(), **options), monkeypatch, 3)
     assert np.isfinite(quick).all()
     close(quick, in_full.coefficients([times]), 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("y ~ x + g", {"family": "binomial", "method": "firth"}), ("count ~ x", {"family": "negative_binomial"})],
+)
+def test_few_rows_need_no_fit_in_full_where_a_level_or_the_overdispersion_is_lost(formula, options, monkeypatch):
+    rng, x = np.random.default_rng(2), np.linspace(-2, 2, 30)
+    rows = {"x": x, "y": 1 * (x > rng.logistic(size=30)), "count": rng.poisson(np.exp(1.5 + x / 3)), "g": [*"ab" * 15]}
+    rows["g"][14:16], rows["y"][14:16] = "cc", [0, 1]
+    model = lw.fit(formula, rows, **options)
+    with monkeypatch.context() as quick_only:
+        quick_only.delattr(ResampledFits, "_in_full")
+        times, quick, in_full = drawn(model, monkeypatch, 16)
+    close(quick, in_full.coefficients([times]), 1e-5, 1e-6)
+
+
+def test_resamples_that_separate_completely_need_no_fit_in_full(monkeypatch):
+    x = np.linspace(-2, 2, 40)
+    model = lw.fit("y ~ x", {"x": x, "y": [0] * 19 + [1, 0] + [1] * 19}, family="binomial")
+    monkeypatch.delattr(ResampledFits, "_in_full")
+    times, quick, _ = drawn(model, monkeypatch, 20)
+    assert np.array_equal(np.isnan(quick).all(axis=1), (times[:, 19] == 0) | (times[:, 20] == 0))
 
 
 @pytest.mark.parametrize("levels", [12, 40])

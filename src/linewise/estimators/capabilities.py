@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 from linewise.passes.rows import Reader
 from linewise.solver.solution import Solution
 
@@ -79,3 +79,22 @@ class Profile(ABC):
     @abstractmethod
     def reach(self, direction: Floats, critical: float) -> float:
         """The change along a unit ``direction`` at which the root of that ratio is ``critical``."""
+
+
+class Scoring(ABC):
+    """What steps of Newton's method need, for B sets of weights of a fit's rows. It serves one such batch.
+
+    Attributes
+    ----------
+    is_exact : whether the information is the whole Hessian, so that each step squares the error
+    is_finite : whether the coefficients are finite even where predictors tell the outcome with certainty
+    """
+
+    is_exact = is_finite = False
+
+    @abstractmethod
+    def derivatives(self, linear: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each row's information and score, before its weight. All have shape (B, rows)."""
+
+    def narrow(self, goes_on: Mask) -> None:  # noqa: B027
+        """Forget the sets of weights that have converged."""

@@ -13,7 +13,15 @@ from linewise.core.checked import number, typed
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.estimators.capabilities import OwnErrors, Profile, Projection, RankStatistics, RowInfluence, Sweep
+from linewise.estimators.capabilities import (
+    OwnErrors,
+    Profile,
+    Projection,
+    RankStatistics,
+    RowInfluence,
+    Scoring,
+    Sweep,
+)
 from linewise.estimators.families import Family
 from linewise.estimators.links import IDENTITY
 from linewise.estimators.vocabulary import Vocabulary
@@ -168,6 +176,10 @@ class Estimator(ABC):
     def require_resampling(self, fit: "Fit") -> None:
         """Refuse the bootstrap where drawing the fit's rows, or its clusters, would give wrong intervals."""
         self.require_residual_errors("The bootstrap's intervals")
+
+    def scoring(self, view: "FittedRows") -> Scoring | None:
+        """The way to refit these rows under many weights at once, where steps of Newton's method do that."""
+        return None
 
     def nests(self, fit: "Fit", small: "Fit") -> bool:
         """Whether a smaller model is of a kind that this one has as a special case, whatever their terms."""

@@ -10,10 +10,13 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
+from linewise.estimators.capabilities import Scoring
 from linewise.estimators.families import POISSON, NegativeBinomial, Poisson
 from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, deviances, first_iteration, maximum_likelihood
 from linewise.estimators.glm.newton import Converged
+from linewise.estimators.glm.scoring import ThetaScoring
 from linewise.estimators.glm.theta import joint_maximum
 from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
@@ -120,6 +123,10 @@ class NegativeBinomialRegression(PoissonRegression):
             assumption=True,
         )
         return poisson.with_notices(notice)
+
+    def scoring(self, view: FittedRows) -> Scoring:
+        # Where the counts are Poisson's, a resample's may not be: θ starts where it would double the variance.
+        return ThetaScoring(self.theta or float(view.rows.block.y.mean()), view.rows.block.y)
 
     def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
         heterogeneity = math.fsum(1 / own.estimator.statistics(own).get("theta", math.inf) for own in fits) / len(fits)

@@ -9,12 +9,15 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, OptionError
+from linewise.estimators.capabilities import Scoring
 from linewise.estimators.families import BINOMIAL
 from linewise.estimators.fit import Deviance, Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import FirstIteration, event_notices, first_iteration
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, submodel
 from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
+from linewise.estimators.glm.scoring import PenalisedScoring
 from linewise.estimators.glm.separation import MOST_FIRTH_COEFFICIENTS, Diverged
 from linewise.estimators.least_squares import require_some_column
 from linewise.estimators.vocabulary import Vocabulary
@@ -92,6 +95,9 @@ class Firth(BinomialRegression):
 
     def profile(self, fit: Fit) -> PenalisedLikelihood | None:
         return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution, self.separated)
+
+    def scoring(self, view: FittedRows) -> Scoring:
+        return PenalisedScoring(view.predictor.solution.coordinates(view.rows.block), view.rows.block.y)
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         point, rank = _restricted(PenalisedLikelihood(dataset, first_iteration(dataset, BINOMIAL).start), terms)

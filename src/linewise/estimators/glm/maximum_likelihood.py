@@ -16,7 +16,7 @@ from linewise.core.numbers import exact
 from linewise.core.spec import WeightKind
 from linewise.design.design import Design, uncertain
 from linewise.design.screen import RowError, Tally
-from linewise.estimators.capabilities import RowInfluence
+from linewise.estimators.capabilities import RowInfluence, Scoring
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit
@@ -31,6 +31,7 @@ from linewise.estimators.glm.newton import (
     starting_block,
     submodel,
 )
+from linewise.estimators.glm.scoring import FamilyScoring
 from linewise.estimators.glm.separation import finite_maximum
 from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
@@ -65,6 +66,9 @@ class GeneralizedLinear(Estimator):
 
     def fit(self, dataset: Dataset) -> Fit:
         return maximum_likelihood(self, first_iteration(dataset, self.family))
+
+    def scoring(self, view: FittedRows) -> Scoring | None:
+        return FamilyScoring(self.family, view.rows.block.y)
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         words = Vocabulary(

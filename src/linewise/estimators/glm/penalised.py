@@ -176,8 +176,8 @@ class PenalisedLikelihood(Profile):
 
 
 def adjusted_residuals(y: Floats, mean: Floats, variance: Floats, whitened: Floats) -> tuple[Floats, Floats]:
-    """Per trial: the residual of Firth's modified score, and the leverage. ``whitened`` has shape (r, rows)."""
-    leverage = variance * np.einsum("ij,ij->j", whitened, whitened)
+    """Per trial: the residual of Firth's modified score, and the leverage. ``whitened`` has shape (..., r, rows)."""
+    leverage = variance * np.einsum("...ij,...ij->...j", whitened, whitened)
     return y - mean + leverage * (0.5 - mean), leverage
 
 

@@ -42,7 +42,7 @@ class JointMaximum(NamedTuple):
 def joint_maximum(dataset: Dataset, poisson: Solution) -> JointMaximum | None:
     """A maximum at a finite θ, starting from the Poisson fit; None where θ grows without bound."""
     total, squares, excess = dataset.reduce(partial(_moments, poisson), add).tolist()
-    largest = max(1.0, squares / total) / _LEAST_EXCESS
+    largest = float(largest_theta(total, squares))
     # A few large counts that the Poisson fit passes through can hide the others' overdispersion, so look inside too.
     theta = _best_theta(dataset, poisson, min(squares / excess, largest), largest)[0] if excess > 0 else 1.0
     solution, change = poisson, math.inf
@@ -66,14 +66,24 @@ def joint_maximum(dataset: Dataset, poisson: Solution) -> JointMaximum | None:
     )
 
 
+def largest_theta(means: Floats | float, squares: Floats | float) -> Floats:
+    """The θ beyond which counts are Poisson's, from the sums of their means and of the squares of those."""
+    return np.asarray(np.maximum(1.0, squares / means) / _LEAST_EXCESS)
+
+
+def log_step(theta: Floats | float, score: Floats, information: Floats) -> Floats:
+    """A step of Newton's method in log θ, which is not too long, and uphill where the likelihood is convex."""
+    curvature = np.maximum(theta * information - score, np.abs(score) / _LONGEST_STEP)
+    return np.asarray(score / np.maximum(curvature, 1e-300))
+
+
 def _best_theta(dataset: Dataset, solution: Solution, theta: float, largest: float) -> tuple[float, float]:
     """The best θ at these means, and its standard error: Newton's method in log θ, kept within a bracket."""
     low, high = 0.0, math.inf
     for _ in range(_MOST_STEPS):
         score, information = dataset.reduce(partial(_derivatives, solution, theta), add).tolist()
         low, high = (theta, high) if score > 0 else (low, theta)
-        curvature = theta * information - score
-        step = score / max(curvature, abs(score) / _LONGEST_STEP, 1e-300)
+        step = float(log_step(theta, score, information))
         theta *= math.exp(step)
         if abs(step) < _LAST_STEP or theta > largest:
             break
@@ -90,14 +100,28 @@ def _moments(solution: Solution, rows: Rows) -> Floats:
 
 def _derivatives(solution: Solution, theta: float, rows: Rows) -> Floats:
     """The score and the observed information for θ, with the terms that would cancel at a large θ taken out."""
-    y, weights = rows.block.y, rows.block.weights
+    y, weights, alone = rows.block.y, rows.block.weights, np.array([theta])
+    of_counts = [sum_over_counts(partial(term, theta=alone), y, weights) for term in (count_score, count_information)]
+    of_means = [weighted_sum(term, weights) for term in mean_terms(y, LOG.mean(solution.linear(rows.block)), alone)]
+    return np.add(of_counts, of_means)
+
+
+def mean_terms(y: Floats, mean: Floats, theta: Floats) -> tuple[Floats, Floats]:
+    """The parts of each row's score and information for θ that depend on its mean."""
     observed = y + theta
-    ratio = observed / (LOG.mean(solution.linear(rows.block)) + theta)
-    residual, alone = ratio - 1, np.array([theta])
-    score = sum_over_counts(lambda counts: _digamma_rest(counts + theta) - _digamma_rest(alone), y, weights)
-    information = sum_over_counts(lambda counts: _trigamma_rest(alone) - _trigamma_rest(counts + theta), y, weights)
-    score += weighted_sum(np.log(ratio) - residual, weights)
-    return np.array([score, information - weighted_sum(residual**2 / observed, weights)])
+    ratio = observed / (mean + theta)
+    residual = ratio - 1
+    return np.log(ratio) - residual, -(residual**2) / observed
+
+
+def count_score(counts: Floats, theta: Floats) -> Floats:
+    """The rest of the score, which is costly, and the same for equal counts."""
+    return _digamma_rest(counts + theta) - _digamma_rest(theta)
+
+
+def count_information(counts: Floats, theta: Floats) -> Floats:
+    """The rest of the information."""
+    return _trigamma_rest(theta) - _trigamma_rest(counts + theta)
 
 
 def _digamma_rest(x: Floats) -> Floats:

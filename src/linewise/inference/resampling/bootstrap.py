@@ -79,7 +79,7 @@ def _draws(fits: ResampledFits, resamples: int, entropy: np.random.SeedSequence)
     units = fit.row_count if clusters is None else int(clusters.max()) + 1
     frequencies = fits.view.counts if clusters is None else None
     size = max(fits.batch, min(_TASK_CELLS // units, _TASK_PRODUCTS // fit.rank**2)) if fits.is_threaded else 1
-    sizes = _split(resamples, size)
+    sizes = _split(resamples, min(size, fits.most_in_task))
 
     def batches(count: int, seed: np.random.SeedSequence) -> Iterator[Floats]:
         generator = np.random.Generator(np.random.SFC64(seed))

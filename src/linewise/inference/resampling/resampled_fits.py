@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import DataError
-from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.orthonormal import in_orthonormal_columns
@@ -25,17 +24,21 @@ _PROMPT_STEPS, _MOST_STEPS = 15, 60
 # A step that moves some row's linear predictor further than this may overshoot, and is shortened. A row whose outcome
 # is at a bound cannot overshoot towards it.
 _LONGEST_STEP = 2.0
-# After a step this short, the error is about its square.
-_LAST_STEP = 1e-5
+# After a step this short, the error is about its square; or where the steps shrink only steadily, below its own size.
+_LAST_STEP, _LAST_STEADY_STEP = 1e-5, 1e-9
+_MOST_STEADY_STEPS = 200
+# Resamples that mostly fail are given up between tasks, so these are short where one can.
+_MOST_IN_TASK = 128
 
 
 class ResampledFits:
     """Fits each resample in full. The units that are drawn are the rows of ``view``, or their ``clusters``.
 
     ``batch`` is how many resamples are best taken at once, and ``is_threaded`` whether batches gain by threads.
+    A thread takes up to ``most_in_task`` resamples at a time.
     """
 
-    batch, is_threaded = 1, False
+    batch, is_threaded, most_in_task = 1, False, 2**31
 
     def __init__(self, fit: Fit, view: FittedRows, clusters: Ints | None) -> None:
         self.fit, self.view, self.clusters = fit, view, clusters
@@ -109,38 +112,56 @@ class _OneStep(ResampledFits):
 
 
 class _Newton(_OneStep):
-    """Maximum likelihood, from the fit to all the rows. A resample that does not soon converge is fitted in full.
+    """A likelihood's maximum, from the fit to all the rows. A resample that does not soon converge is fitted in full.
 
     Rows that a resample separates lose their weight step by step, until the coefficients that only they determine are
     undefined. The others are then at their limit.
     """
 
+    most_in_task = _MOST_IN_TASK
+
     def _of_rows(self, times: Floats) -> Floats:
-        family, y = self.fit.estimator.family, self.view.rows.block.y
-        assert isinstance(family, DiscreteFamily)
-        weights = self._without_certain_levels(self._weights(times))
+        scoring, y = self.fit.estimator.scoring(self.view), self.view.rows.block.y
+        assert scoring is not None
+        weights = self._weights(times) if scoring.is_finite else self._without_certain_levels(self._weights(times))
         linear, found = (np.tile(start, (len(times), 1)) for start in (self.view.linear, self.fit.solution.estimates))
+        if scoring.is_finite:
+            # A penalised likelihood can have several maxima, and its fit is the one that is reached from no effects.
+            linear[:], found = 0 if (offset := self.view.rows.block.offset) is None else offset, 0 * found
         moving, is_slow = np.arange(len(times)), np.zeros(len(times), dtype=bool)
-        may_fall_too_far, may_rise_too_far = y > 0, (y < 1) | (family.outcome == "count")
-        for taken in range(_PROMPT_STEPS if is_sparse(self.fit.solution, self.view.rows.block) else _MOST_STEPS):
-            _, scores, information = family.derivatives(linear.ravel(), np.tile(y, len(moving)), observed=True)
-            steps = self._equations.steps(*(weights * part.reshape(linear.shape) for part in (information, scores)))
+        may_fall_too_far = (y > 0) | scoring.is_finite
+        may_rise_too_far = (y < 1) | (self.fit.outcome == "count") | scoring.is_finite
+        most, last = (_MOST_STEPS, _LAST_STEP) if scoring.is_exact else (_MOST_STEADY_STEPS, _LAST_STEADY_STEP)
+        for taken in range(_PROMPT_STEPS if is_sparse(self.fit.solution, self.view.rows.block) else most):
+            steps = self._equations.steps(*(weights * part for part in scoring.derivatives(linear, weights)))
             changes = steps.linear * (weights > 0)
             longest = np.abs(changes).max(axis=1)
             shares = np.ones((len(moving), 1))
             if longest.max() > _LONGEST_STEP:
                 risky = np.maximum(changes * may_rise_too_far, -changes * may_fall_too_far).max(axis=1, keepdims=True)
                 shares = _LONGEST_STEP / np.maximum(risky, _LONGEST_STEP)
-            is_slow[moving] = taken >= _PROMPT_STEPS
+            is_slow[moving] = scoring.is_exact and taken >= _PROMPT_STEPS
             found[moving] += shares * steps.coefficients
-            goes_on = ~(longest < _LAST_STEP)
-            moving, weights, linear = moving[goes_on], weights[goes_on], (linear + shares * changes)[goes_on]
+            linear += shares * changes
+            goes_on = ~(longest < last)
+            if self.fit.outcome == "yes_no" and not scoring.is_finite:
+                is_separated = self._tells_every_row(linear, weights)
+                found[moving[is_separated]], goes_on = np.nan, goes_on & ~is_separated
+            moving, weights, linear = moving[goes_on], weights[goes_on], linear[goes_on]
+            scoring.narrow(goes_on)
             if not len(moving):
                 break
         # A slow climb that loses no coefficient may only have stalled, where its scores round to zero.
         for at in np.union1d(moving, np.flatnonzero(is_slow & ~np.isnan(found).any(axis=1))):
             found[at] = self._in_full(times[at])
         return found
+
+    def _tells_every_row(self, linear: Floats, weights: Floats) -> Mask:
+        """Which resamples are separated completely: any larger multiple of their coefficients fits every row better."""
+        block = self.view.rows.block
+        sides = np.subtract(block.y == 1, block.y == 0, dtype=np.float64)
+        own = linear if block.offset is None else linear - block.offset
+        return np.asarray(((own * sides > 0) | (weights == 0)).all(axis=1))
 
     def _without_certain_levels(self, weights: Floats) -> Floats:
         """A level with no events, or only events, has an infinite coefficient. In that limit its rows say nothing."""
@@ -162,6 +183,6 @@ def resampled_fits(fit: Fit, view: FittedRows, clusters: Ints | None) -> Resampl
         are_many = units * (fit.rank + 1) ** 2 > _MOST_PRODUCTS
         is_wide = fit.rank >= _MOST_DENSE and is_sparse(fit.solution, view.rows.block)
         return (_OneStep if are_many or is_wide else _FromProducts)(fit, view, clusters)
-    learns_more = fit.variance_parameters or fit.groupings
-    is_plain_likelihood = fit.deviance is not None and not learns_more and not fit.estimator.is_bias_reduced
-    return (_Newton if is_plain_likelihood else ResampledFits)(fit, view, clusters)
+    # Absorbed effects are no columns, and so would not move.
+    takes_steps = not fit.groupings and fit.estimator.scoring(view) is not None
+    return (_Newton if takes_steps else ResampledFits)(fit, view, clusters)
