@@ -9,7 +9,9 @@ from linewise.data.chunk import Labels, concatenate
 from linewise.data.layout import footer
 from linewise.data.opening import open_source
 from linewise.data.readers import files
-from linewise.data.readers.delimited import text_blocks
+
+# The reader copies HELD_BYTES when it is loaded, which must not happen while a test has changed it.
+from linewise.data.readers.delimited import reading, text_blocks  # noqa: F401
 
 
 def _listed(column):

@@ -1,30 +1,25 @@
 """Set aside what stands below a table and is no data: footnotes and rows of totals."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-import numpy as np
-import polars as pl
-
 from linewise.core.advice import Notice
-from linewise.core.arrays import Array
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.numerals import written_number
-from linewise.data.cells.problems import CellProblem, as_missing, as_real, quoted
-from linewise.data.cells.readings import Numbers
-from linewise.data.layout.body import TextRow, is_value
-from linewise.data.pieces.converting import converted
+from linewise.data.cells.problems import as_missing, as_real, quoted
+from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value, is_word
+from linewise.data.layout.summaries import matches, sums_up
 from linewise.data.pieces.raw_table import Piece
 
 # Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
 LAST_ROWS = 40
 _MOST_NOTES = 1000
 _MOST_SUMMARIES = 8
+# Other statistics than sums and means are sought in tables of up to so many lines, which are held for it.
+_LONGEST_SHEET = 10_000
 
 _TOTAL = re.compile(
     r"(?:grand |overall |sub-? ?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt"
@@ -38,12 +33,15 @@ _SUMMARY = re.compile(
 # The marks of a footnote, three words, or a line that closes the table.
 _PROSE = re.compile(r"[:*†©#]|\S \S+ \S|^[-=_~`+]{3,}$")
 
+# What a formula gives where its inputs are empty.
+_NOTHING = re.compile(r"0(?:[.,]0+)?|#[A-Z/0]+[!?]|#N/A")
+
 # Given n and some places, reads those columns of the whole table, down to the first n of its last rows.
 RowsAbove = Callable[[int, list[int]], Iterable[Piece]]
 
 
 def last_rows(single: Iterable[bool]) -> int:
-    """How many last rows may hold notes or totals, given whether each has a single cell, from the last upwards."""
+    """How many last rows may hold notes or totals, given from the last upwards whether each has one cell or zeros."""
     count = fuller = 0
     for is_single in islice(single, _MOST_NOTES):
         count += 1
@@ -68,12 +66,20 @@ class Footer:
         end = len(rows)
         while end > 1 and self._is_note(rows, end - 1):
             end -= 1
+        if (filler := self._filler_start(rows[:end])) < end:
+            text = (
+                f"From {self.word} {rows[filler].line} on, {self.name} has only zeros and empty cells, as formulas "
+                "give beyond the data. Those rows were left out."
+            )
+            return filler, (Notice(text, (as_real(self.options, "0", purpose="keep them as data"),), True, text),)
         start = end
         while start > 1 and self._label(rows, start - 1):
             start -= 1
         marked = [(self._label(rows, at), rows[at]) for at in range(start, end)]
-        if not any(self._is_summary(label, row, partial(above, start)) for label, row in marked):
-            for label, row in marked:
+        is_total = any(self._is_summary(label, row, partial(above, start)) for label, row in marked)
+        computed = self._statistics_below(rows, start if is_total else end, above)
+        if not is_total:
+            for label, row in marked if computed is None else ():
                 if _TOTAL.fullmatch(label.casefold()) or _stands_among_values(label, row, rows[:start]):
                     why = "but its values are not the sums, means or counts of the rows above"
                     raise self.doubt(label, row.line, why)
@@ -85,6 +91,12 @@ class Footer:
             way = as_real(self.options, rows[apart].filled[-1], purpose="keep them as data")
             notices.append(Notice(text, (way,), discreet=text))
             start = apart
+        if computed is not None and computed < start:
+            where = f"{self.word} {rows[computed].line} of {self.name}"
+            text = f"The last rows, from {where}, hold statistics of the table, such as means, and were left out."
+            way = as_real(self.options, rows[computed].filled[-1], purpose="keep them as data")
+            notices.append(Notice(text, (way,), discreet=text))
+            start = computed
         if end < len(rows):
             where = f"{self.word} {rows[end].line} of {self.name}"
             notices.append(Notice(f"The notes below the table, from {where}, were not read."))
@@ -100,6 +112,19 @@ class Footer:
             ],
         )
 
+    def _filler_start(self, rows: Sequence[TextRow]) -> int:
+        """Where the last rows start that hold only zeros, and lack a column that is filled or worded above."""
+        start = len(rows)
+        while start and all(map(_NOTHING.fullmatch, rows[start - 1].filled)):
+            start -= 1
+        if start < 3 or len(rows) - start < 2 or "0" in self.options.keep:
+            return len(rows)
+        for place in range(min(self.width, FIRST_CELLS)):
+            cells = [row.cell(place) for row in rows[:start]]
+            if all(map(is_word, cells)) or (all(cells) and not any(row.cell(place) for row in rows[start:])):
+                return start
+        return len(rows)
+
     def _summaries_apart(self, rows: Sequence[TextRow], end: int, above: RowsAbove) -> int:
         """Where a few last rows start that follow an empty one and include the sums or means; else ``end``."""
         gaps = _after_gaps(rows[:end])
@@ -109,9 +134,38 @@ class Footer:
         kept = any(cell in self.options.keep for row in block for cell in row.filled)
         several = (row for row in block if sum(map(is_value, row.filled)) > 1)
         found = not kept and any(
-            _sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
+            sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
         )
         return gaps[-1] if found else end
+
+    def _statistics_below(self, rows: Sequence[TextRow], end: int, above: RowsAbove) -> int | None:
+        """Where the last rows start that a spreadsheet's user worked out from the others, if there are any."""
+        places = range(max(3, end - _MOST_SUMMARIES), end)
+        if not places or rows[end - 1].line > _LONGEST_SHEET:
+            return None
+        gaps = _after_gaps(rows[:end])
+        gaps = gaps if len(gaps) <= 3 else []
+        odd = next((at for at in places if at in gaps or _looks_computed(rows[at], rows[:at], self.decimal)), None)
+        # A row of sums or counts has no more decimals than the data, and may stand first.
+        for start in () if odd is None else range(odd, max(odd - 3, 2), -1):
+            block = rows[start:end]
+            found = matches([row.cells[: self.width] for row in block], partial(above, start), self.decimal)
+            if any(cell in self.options.keep for row in block for cell in row.filled):
+                return None
+            if not (any(match and match.certain for match in found) and (found[0] or start in gaps)):
+                continue
+            if start in gaps or all(found):
+                # One bare row of sums or means is asked about, by the columns that the model uses.
+                is_bare = len(block) == 1 and start not in gaps and not any(map(is_word, block[0].filled))
+                return None if is_bare and found[0] and found[0].statistic in ("sum", "mean") else start
+            (match, row), unknown = next(p for p in zip(found, block, strict=True) if p[0]), block[found.index(None)]
+            raise DataError(
+                f"In {self.name}, {self.word} {row.line} holds the {match and match.statistic} of the rows above, and "
+                f"it is unclear whether {self.word} {unknown.line} is data. Remove the summaries, or put an empty row "
+                "above them.",
+                [as_real(self.options, row.filled[-1], purpose="keep them as data")],
+            )
+        return None
 
     def _is_note(self, rows: Sequence[TextRow], at: int) -> bool:
         """Words that do not fill a row as the table's rows do, and read as prose or stand apart."""
@@ -143,7 +197,7 @@ class Footer:
     def _is_summary(self, label: str, row: TextRow, above: Callable[[list[int]], Iterable[Piece]]) -> bool:
         # A workbook's formulas have no values until a spreadsheet program has saved it.
         bare = _TOTAL.fullmatch(label.casefold()) and not any(map(is_value, row.filled))
-        return bool(bare) or label in self.options.missing or _sums_up(row.cells[: self.width], above, self.decimal)
+        return bool(bare) or label in self.options.missing or sums_up(row.cells[: self.width], above, self.decimal)
 
     def _summary_notice(self, label: str, row: TextRow) -> Notice:
         text = f"The {quoted(label)} row on {self.word} {row.line} of {self.name} is a summary, and was left out."
@@ -161,37 +215,17 @@ def _stands_among_values(word: str, row: TextRow, others: Sequence[TextRow]) -> 
     return bool(others) and all(is_value(other.cell(place)) for other in others[-5:])
 
 
-@np.errstate(all="ignore")
-def _sums_up(cells: Sequence[str], above: Callable[[list[int]], Iterable[Piece]], decimal: str) -> bool:
-    """Whether every number in a row is its column's sum, mean or count, to the digits written."""
-    written = {place: written_number(cell.strip()) for place, cell in enumerate(cells)}
-    stated = {place: number for place, number in written.items() if number and decimal in number.marks}
-    sums, counts = dict.fromkeys(stated, 0.0), dict.fromkeys(stated, 0)
-    for piece in above(list(stated)) if stated else ():
-        for (place, number), series in zip(stated.items(), piece.columns, strict=True):
-            if (values := column_numbers(series, decimal, number.unit)) is None:
-                return False
-            sums[place] += float(np.nansum(values))
-            counts[place] += int(np.count_nonzero(~np.isnan(values)))
-    certain = False
-    for place, number in stated.items():
-        value, count = number.value(decimal) or 0.0, max(1, counts[place])
-        step = number.last_place(decimal)
-        # The cells may have been rounded after their sum was taken.
-        slack = step * math.sqrt(count) if step < 1 else step / 2
-        is_sum = math.isclose(value, sums[place], rel_tol=1e-9, abs_tol=slack)
-        is_mean = math.isclose(value, sums[place] / count, rel_tol=1e-9, abs_tol=step * 0.501)
-        if not (is_sum or is_mean or value == count):
-            return False
-        # A short number is too easily its column's mean by chance.
-        certain |= count > 1 and value != 0 and (is_sum or (is_mean and abs(value) >= 100 * step))
-    return certain
-
-
-def column_numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
-    """A column as numbers, if it holds nothing else."""
-    try:
-        column = converted(cells, Numbers(ReadOptions(), decimal=decimal, unit=unit))
-    except CellProblem:
-        return None
-    return column if isinstance(column, np.ndarray) else None
+def _looks_computed(row: TextRow, earlier: Sequence[TextRow], decimal: str) -> bool:
+    """Whether a row has a word that is new to a column of few words, or more decimals than the rows above."""
+    for place, cell in enumerate(row.cells[:FIRST_CELLS]):
+        if is_word(word := cell.strip()):
+            words = {text for other in earlier if is_word(text := other.cell(place))}
+            if word not in words and (2 * len(words) <= len(earlier) or _SUMMARY.fullmatch(word.casefold())):
+                return True
+    places = [place for place in range(min(len(row.cells), FIRST_CELLS)) if is_value(row.cell(place))]
+    finer = (
+        len(row.cell(place).partition(decimal)[2])
+        > max(len(other.cell(place).partition(decimal)[2]) for other in earlier)
+        for place in places
+    )
+    return 2 * sum(finer) >= len(places) > 0

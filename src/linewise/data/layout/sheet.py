@@ -134,7 +134,7 @@ def _without_totals(name: str, names: list[str], rows: list[SheetRow], options: 
         return list(zip(*(values for _, values in rows), strict=True)) or [()] * len(names)
 
     footer = Footer(name, WORD, len(names), options.decimal or value_dialect(columns(rows[:200])).decimal, options)
-    start = len(rows) - last_rows(cells.count(None) >= len(cells) - 1 for _, cells in reversed(rows))
+    start = len(rows) - last_rows(cells.count(None) >= len(cells) - 1 or not any(cells) for _, cells in reversed(rows))
 
     def above(end: int, places: list[int]) -> Iterator[Piece]:
         return value_table(name, names, columns(rows[: start + end]), options).pieces(places, {})

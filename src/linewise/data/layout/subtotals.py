@@ -10,7 +10,8 @@ from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numerals import written_number
 from linewise.data.layout.body import TextRow
-from linewise.data.layout.footer import Footer, column_numbers
+from linewise.data.layout.footer import Footer
+from linewise.data.layout.summaries import column_numbers
 from linewise.data.pieces.raw_table import Piece
 
 # Labels and sums are sought in this many first columns.

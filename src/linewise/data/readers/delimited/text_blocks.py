@@ -18,8 +18,8 @@ BLOCK_BYTES = 4 * 2**20
 FIRST_BLOCK_BYTES = 2**17
 LONGEST_LINE = 2**20
 
-# A line with a single cell, which is empty or starts with no number.
-_NOTE = re.compile(rb'(?![-+ .]*\d)(?:"[^"]*"|[^,;|\t]*)')
+# A line with a single cell, which is empty or starts with no number; or one with only zeros and errors.
+_NOTE = re.compile(rb'(?![-+ .]*\d)(?:"[^"]*"|[^,;|\t]*)|(?:[0.,;|\t]|#[A-Z/0]+[!?]?)++')
 
 
 class TextBlock(NamedTuple):

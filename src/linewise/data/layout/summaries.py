@@ -1,0 +1,143 @@
+"""Tell by its numbers that a row sums up those above it: their sums or means, or their medians or SDs."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from linewise.core.arrays import Array
+from linewise.core.read_options import ReadOptions
+from linewise.data.cells.numerals import WrittenNumber, written_number
+from linewise.data.cells.problems import CellProblem
+from linewise.data.cells.readings import Numbers
+from linewise.data.pieces.converting import converted
+from linewise.data.pieces.raw_table import Piece
+
+# Reads some columns of the rows above.
+Above = Callable[[list[int]], Iterable[Piece]]
+
+# Values of the data themselves, which a row of data may equal. Only its label shows that one is meant.
+_RANKED = {
+    "median": re.compile(r"med(?:ian)?"),
+    "minimum": re.compile(r"min(?:imum)?"),
+    "maximum": re.compile(r"max(?:imum)?"),
+}
+
+
+class Match(NamedTuple):
+    """The statistic that all of a row's numbers are, and whether that is beyond chance."""
+
+    statistic: str
+    certain: bool
+
+
+def column_numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
+    """A column as numbers, if it holds nothing else."""
+    try:
+        column = converted(cells, Numbers(ReadOptions(), decimal=decimal, unit=unit))
+    except CellProblem:
+        return None
+    return column if isinstance(column, np.ndarray) else None
+
+
+def numbers_of(cells: Sequence[str], decimal: str) -> dict[int, WrittenNumber]:
+    """A row's numbers by their places."""
+    written = {place: written_number(cell.strip()) for place, cell in enumerate(cells)}
+    return {place: number for place, number in written.items() if number and decimal in number.marks}
+
+
+@np.errstate(all="ignore")
+def sums_up(cells: Sequence[str], above: Above, decimal: str) -> bool:
+    """Whether every number in a row is its column's sum, mean or count, to the digits written. Holds no rows."""
+    stated = numbers_of(cells, decimal)
+    sums, counts = dict.fromkeys(stated, 0.0), dict.fromkeys(stated, 0)
+    for piece in above(list(stated)) if stated else ():
+        for (place, number), series in zip(stated.items(), piece.columns, strict=True):
+            if (values := column_numbers(series, decimal, number.unit)) is None:
+                return False
+            sums[place] += float(np.nansum(values))
+            counts[place] += int(np.count_nonzero(~np.isnan(values)))
+    certain = False
+    for place, number in stated.items():
+        value, count = number.value(decimal) or 0.0, max(1, counts[place])
+        step = number.last_place(decimal)
+        # The cells may have been rounded after their sum was taken.
+        slack = step * math.sqrt(count) if step < 1 else step / 2
+        is_sum = math.isclose(value, sums[place], rel_tol=1e-9, abs_tol=slack)
+        is_mean = _is_shown_as(sums[place] / count, number, decimal)
+        if not (is_sum or is_mean or value == count):
+            return False
+        certain |= count > 1 and value != 0 and (is_sum or (is_mean and _digits(number) > 2))
+    return certain
+
+
+def matches(rows: Sequence[Sequence[str]], above: Above, decimal: str) -> list[Match | None]:
+    """Which statistic of the rows above each of these rows is, if any. It holds their columns in memory."""
+    stated = [numbers_of(cells, decimal) for cells in rows]
+    units = {place: number.unit for numbers in reversed(stated) for place, number in numbers.items()}
+    pieces = list(above(list(units))) if units else []
+    statistics = {}
+    for at, (place, unit) in enumerate(units.items()):
+        parts = [column_numbers(piece.columns[at], decimal, unit) for piece in pieces]
+        is_numeric = parts and all(part is not None for part in parts)
+        statistics[place] = _statistics(np.hstack([part for part in parts if part is not None])) if is_numeric else {}
+    return [_match(cells, numbers, statistics, decimal) for cells, numbers in zip(rows, stated, strict=True)]
+
+
+@np.errstate(all="ignore")
+def _statistics(column: Array) -> dict[str, float]:
+    values = column[np.isfinite(column)].astype(np.float64)
+    if len(values) < 3:
+        return {}
+    sd, mean = values.std(ddof=1), values.mean()
+    low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
+    return {
+        "sum": values.sum(),
+        "mean": mean,
+        "count": len(values),
+        "standard error": sd / math.sqrt(len(values)),
+        "SD": sd,
+        "population SD": values.std(),
+        "variance": sd**2,
+        "population variance": values.var(),
+        "CV": sd / mean,
+        "CV in percent": 100 * sd / mean,
+        "range": high - low,
+        "IQR": third - first,
+        "median": median,
+        "minimum": low,
+        "maximum": high,
+        "first quartile": first,
+        "third quartile": third,
+    }
+
+
+def _match(
+    cells: Sequence[str], stated: Mapping[int, WrittenNumber], columns: Mapping[int, Mapping[str, float]], decimal: str
+) -> Match | None:
+    fitting = [
+        [name for name, value in columns[place].items() if _is_shown_as(value, number, decimal)]
+        for place, number in stated.items()
+    ]
+    shared = [name for name in (fitting[0] if fitting else ()) if all(name in own for own in fitting)]
+    words = [cell.strip(" :.").casefold() for cell in cells]
+    for name in shared:
+        if name in _RANKED and any(map(_RANKED[name].fullmatch, words)):
+            # Max is a name too, and may have the top score in a column or two.
+            return Match(name, name == "median" or len(stated) > 2 or "min" in words or "minimum" in words)
+    # What is computed has digits that a row of data matches only by a rare chance.
+    is_computed = bool(shared) and not any(name in _RANKED or "quartile" in name or name == "range" for name in shared)
+    digits = sum(_digits(number) - 1 for number in stated.values())
+    return Match(shared[0], is_computed and digits > 3) if shared else None
+
+
+def _is_shown_as(value: float, number: WrittenNumber, decimal: str) -> bool:
+    return math.isclose(number.value(decimal) or 0.0, value, rel_tol=1e-9, abs_tol=number.last_place(decimal) * 0.501)
+
+
+def _digits(number: WrittenNumber) -> int:
+    """How many significant digits a number has. A short one is too easily its column's mean by chance."""
+    return len(re.sub(r"\D", "", number.digits).lstrip("0"))
