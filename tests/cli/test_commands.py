@@ -183,7 +183,7 @@ def test_a_predicted_probability_names_its_event(run, tmp_path, outcome, meaning
 
 def test_ratios_beside_comparisons_have_plain_headings(run, data):
     shown = run("means", data, "yes ~ x + g", "g", "--family", "binomial").out
-    assert "Odds ratio  Odds ratio, lower limit  Odds ratio, upper limit" in shown
+    assert "Odds ratio  Odds ratio, lower 95% limit  Odds ratio, upper 95% limit" in shown
 
 
 @pytest.mark.parametrize("words", [["means", "g"], ["slopes", "x", "--compare", "g"], ["fit", "--by", "h"]])

@@ -65,8 +65,11 @@ class Printer:
             self.json(content if own_errors else {**content, "se": model.stats.se}, model.notices)
             return
         result = deferred.result_of(model)
-        labels = deferred.term_labels(result)
-        grids = [deferred.plain_grid(columns_of(frame), caption, labels=labels) for caption, frame in frames.values()]
+        labels, level = deferred.term_labels(result), result.fit.spec.level
+        grids = [
+            deferred.plain_grid(columns_of(frame), caption, labels=labels, level=level)
+            for caption, frame in frames.values()
+        ]
         grids[0] = replace(grids[0], note=note)
         if resamples:
             grids[0] = deferred.as_resampled(grids[0], columns_of(next(iter(frames.values()))[1]), resamples)

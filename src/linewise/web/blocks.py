@@ -1,6 +1,5 @@
 """Results as plain data for the browser, which makes all the markup."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,6 @@ from linewise.core.advice import Change, Notice
 from linewise.core.document import Bullets, Callout, Code, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import FormulaError, LinewiseError
 from linewise.core.escaping import harmless
-from linewise.core.numbers import level_percent
 from linewise.core.tables import Frame, Table
 from linewise.documents.sections.tables import plain_grid, relabelled
 from linewise.documents.writers.typography import bind_signs
@@ -85,9 +83,7 @@ def in_words(element: Element, columns: Collection[str]) -> Element:
 
 def titled_grid(table: Table | Frame, level: float, caption: str = "") -> Grid:
     """A result table whose headings say the confidence level."""
-    grid = plain_grid(table if isinstance(table, Mapping) else table.to_dict(as_series=False), caption)
-    header = (re.sub(r"(?i)\b(lower|upper) limit$", rf"\1 {level_percent(level)} limit", text) for text in grid.header)
-    return replace(grid, header=tuple(header))
+    return plain_grid(table if isinstance(table, Mapping) else table.to_dict(as_series=False), caption, level=level)
 
 
 def with_term_labels(element: Element, result: Result) -> Element:

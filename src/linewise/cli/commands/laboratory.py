@@ -88,7 +88,8 @@ def calibrate(
         if out.as_json:
             out.json({**model.to_dict("shell"), "inverse": doses.to_dicts()})
         else:
-            out.document((*model.document("shell"), deferred.plain_grid(columns_of(doses), caption)))
+            grid = deferred.plain_grid(columns_of(doses), caption, level=deferred.result_of(model).fit.spec.level)
+            out.document((*model.document("shell"), grid))
 
 
 def _show(out: Printer, found: "deferred.ShortDocument", output: Path | None) -> None:

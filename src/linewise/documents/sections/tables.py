@@ -1,5 +1,6 @@
 """Result tables as grids of formatted cells."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -74,9 +75,13 @@ COLUMN_TITLES = {
 
 
 def plain_grid(
-    table: Table, caption: str = "", most_rows: int | None = None, labels: Mapping[str, str] | None = None
+    table: Table,
+    caption: str = "",
+    most_rows: int | None = None,
+    labels: Mapping[str, str] | None = None,
+    level: float | None = None,
 ) -> Grid:
-    """Any table under plain headings, with terms and factors under their ``labels``.
+    """Any table under plain headings, with terms and factors under their ``labels``, and limits at their ``level``.
 
     Columns with no value at all are left out.
     """
@@ -91,6 +96,8 @@ def plain_grid(
     align = "".join("l" if any(isinstance(row[name], str) for row in rows) else "r" for name in names)
     beside = _transformed_titles(table)
     header = tuple(beside.get(name) or COLUMN_TITLES.get(name) or labels.get(name, name) for name in names)
+    if level is not None:
+        header = tuple(re.sub(r"(?i)\b(lower|upper) limit$", rf"\1 {level_percent(level)} limit", h) for h in header)
     cells = (tuple(number(row[name]) if name in beside else cell_text(name, row) for name in names) for row in rows)
     return Grid(header, tuple(cells), align, caption)
 
