@@ -61,3 +61,29 @@ def test_a_row_of_doubt_among_summaries_stops_the_run(written):
     with pytest.raises(lw.DataError, match=r"14 holds the SD of the rows above") as refusal:
         lw.fit("y ~ x", path)
     assert lw.fit("y ~ x", path, **refusal.value.ways[0].options).stats.n == 14
+
+
+def of_rows(label, function, rows):
+    return [label, *(round(function([cells[at] for cells in rows]), 3) for at in (1, 2))]
+
+
+FIRST, SECOND = ROWS[1:8], ROWS[8:]
+AMONG = {
+    "on top": [ROWS[0], row("Mean", statistics.mean), *ROWS[1:]],
+    "below each group": [
+        *(ROWS[0], *FIRST, of_rows("A Average", statistics.mean, FIRST), of_rows("SD", statistics.stdev, FIRST)),
+        *(*SECOND, of_rows("B Average", statistics.mean, SECOND), row("Grand Average", statistics.mean)),
+    ],
+}
+
+
+@pytest.mark.parametrize("rows", AMONG.values(), ids=AMONG)
+def test_means_among_the_data_are_left_out(rows, written, load):
+    read = load(written(rows), "x y")
+    assert read.columns == {"x": X, "y": Y}
+    assert len(load(written(rows), "x y", **read.scan.notices[0].ways[0].options).rows) == len(rows) - 1
+
+
+def test_average_may_be_a_grade(written, load):
+    rows = [ROWS[0], *(["Average" if at % 3 else "Good", *cells[1:]] for at, cells in enumerate(ROWS[1:]))]
+    assert load(written(rows), "x y").columns == {"x": X, "y": Y}

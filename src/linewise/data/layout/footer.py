@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
 from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value, is_word
-from linewise.data.layout.summaries import matches, sums_up
+from linewise.data.layout.summaries import STATISTIC_LABEL, matches, sums_up
 from linewise.data.pieces.raw_table import Piece
 
 # Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
@@ -19,7 +19,7 @@ LAST_ROWS = 40
 _MOST_NOTES = 1000
 _MOST_SUMMARIES = 8
 # Other statistics than sums and means are sought in tables of up to so many lines, which are held for it.
-_LONGEST_SHEET = 10_000
+LONGEST_SHEET = 10_000
 
 _TOTAL = re.compile(
     r"(?:grand |overall |sub-? ?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt"
@@ -141,7 +141,7 @@ class Footer:
     def _statistics_below(self, rows: Sequence[TextRow], end: int, above: RowsAbove) -> int | None:
         """Where the last rows start that a spreadsheet's user worked out from the others, if there are any."""
         places = range(max(3, end - _MOST_SUMMARIES), end)
-        if not places or rows[end - 1].line > _LONGEST_SHEET:
+        if not places or rows[end - 1].line > LONGEST_SHEET:
             return None
         gaps = _after_gaps(rows[:end])
         gaps = gaps if len(gaps) <= 3 else []
@@ -158,6 +158,9 @@ class Footer:
                 # One bare row of sums or means is asked about, by the columns that the model uses.
                 is_bare = len(block) == 1 and start not in gaps and not any(map(is_word, block[0].filled))
                 return None if is_bare and found[0] and found[0].statistic in ("sum", "mean") else start
+            if not found[-1] and any(re.search(STATISTIC_LABEL, cell) for cell in block[-1].filled):
+                # Each group has its own, which are sought in the whole table.
+                return None
             (match, row), unknown = next(p for p in zip(found, block, strict=True) if p[0]), block[found.index(None)]
             raise DataError(
                 f"In {self.name}, {self.word} {row.line} holds the {match and match.statistic} of the rows above, and "
@@ -216,16 +219,19 @@ def _stands_among_values(word: str, row: TextRow, others: Sequence[TextRow]) -> 
 
 
 def _looks_computed(row: TextRow, earlier: Sequence[TextRow], decimal: str) -> bool:
-    """Whether a row has a word that is new to a column of few words, or more decimals than the rows above."""
-    for place, cell in enumerate(row.cells[:FIRST_CELLS]):
-        if is_word(word := cell.strip()):
-            words = {text for other in earlier if is_word(text := other.cell(place))}
-            if word not in words and (2 * len(words) <= len(earlier) or _SUMMARY.fullmatch(word.casefold())):
-                return True
-    places = [place for place in range(min(len(row.cells), FIRST_CELLS)) if is_value(row.cell(place))]
+    """Whether a row has one word, which is new to a column of few words, or more decimals than the rows above."""
+    cells = {place: text for place, cell in enumerate(row.cells[:FIRST_CELLS]) if (text := cell.strip())}
+    decimals = {place: len(cell.partition(decimal)[2]) for place, cell in cells.items() if is_value(cell)}
+    labels = [place for place, cell in cells.items() if place not in decimals and is_word(cell)]
+    if len(labels) > 1 or not decimals:
+        return False
+    for place in labels:
+        above = {other.cell(place) for other in earlier}
+        is_label = re.search(STATISTIC_LABEL, cells[place]) or 2 * sum(map(is_word, above)) <= len(earlier)
+        if is_label and cells[place] not in above:
+            return True
     finer = (
-        len(row.cell(place).partition(decimal)[2])
-        > max(len(other.cell(place).partition(decimal)[2]) for other in earlier)
-        for place in places
+        all(len(other.cell(place).partition(decimal)[2]) < count for other in earlier)
+        for place, count in decimals.items()
     )
-    return 2 * sum(finer) >= len(places) > 0
+    return 2 * sum(finer) >= len(decimals)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from linewise.core.read_options import ReadOptions
+from linewise.data.layout.averages import without_averages
 from linewise.data.layout.body import TextRow
 from linewise.data.layout.column_names import name_columns, without_blank_columns
 from linewise.data.layout.footer import Footer, last_rows
@@ -148,4 +149,4 @@ def _without_totals(name: str, names: list[str], rows: list[SheetRow], options: 
     table = value_table(name, names, columns(rows), options, np.array([number for number, _ in rows]))
     table.notices = notices
     refuse_subtotals(table.pieces(range(min(len(names), FIRST_COLUMNS)), {}), footer)
-    return without_blank_columns(table, WORD)
+    return without_blank_columns(without_averages(table, footer), WORD)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ from linewise.data.pieces.raw_table import Piece
 # Reads some columns of the rows above.
 Above = Callable[[list[int]], Iterable[Piece]]
 
+_WORDS = (
+    r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|median|sd|s\.d|sem?|%? ?(?:rsd|cv)|min|max|"
+    r"std?\.? ?dev\w*|standard (?:deviation|error)|variance"
+)
+STATISTIC_LABEL = rf"(?i)^\s*(?:(?:{_WORDS})\b.{{0,30}}|.{{1,30}} (?:{_WORDS})[.:]?)\s*$"
 # Values of the data themselves, which a row of data may equal. Only its label shows that one is meant.
 _RANKED = {
     "median": re.compile(r"med(?:ian)?"),
@@ -76,21 +82,21 @@ def sums_up(cells: Sequence[str], above: Above, decimal: str) -> bool:
 
 def matches(rows: Sequence[Sequence[str]], above: Above, decimal: str) -> list[Match | None]:
     """Which statistic of the rows above each of these rows is, if any. It holds their columns in memory."""
-    stated = [numbers_of(cells, decimal) for cells in rows]
-    units = {place: number.unit for numbers in reversed(stated) for place, number in numbers.items()}
-    pieces = list(above(list(units))) if units else []
-    statistics = {}
-    for at, (place, unit) in enumerate(units.items()):
-        parts = [column_numbers(piece.columns[at], decimal, unit) for piece in pieces]
-        is_numeric = parts and all(part is not None for part in parts)
-        statistics[place] = _statistics(np.hstack([part for part in parts if part is not None])) if is_numeric else {}
-    return [_match(cells, numbers, statistics, decimal) for cells, numbers in zip(rows, stated, strict=True)]
+
+    # A row of data fails at its first column or two, so the others are seldom read.
+    @cache
+    def statistics(place: int, unit: str) -> dict[str, float]:
+        parts = [column_numbers(piece.columns[0], decimal, unit) for piece in above([place])]
+        numbers = [part for part in parts if part is not None]
+        return _statistics(np.hstack(numbers)) if parts and len(numbers) == len(parts) else {}
+
+    return [_match(cells, statistics, decimal) for cells in rows]
 
 
 @np.errstate(all="ignore")
 def _statistics(column: Array) -> dict[str, float]:
     values = column[np.isfinite(column)].astype(np.float64)
-    if len(values) < 3:
+    if len(values) < 2:
         return {}
     sd, mean = values.std(ddof=1), values.mean()
     low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
@@ -115,14 +121,14 @@ def _statistics(column: Array) -> dict[str, float]:
     }
 
 
-def _match(
-    cells: Sequence[str], stated: Mapping[int, WrittenNumber], columns: Mapping[int, Mapping[str, float]], decimal: str
-) -> Match | None:
-    fitting = [
-        [name for name, value in columns[place].items() if _is_shown_as(value, number, decimal)]
-        for place, number in stated.items()
-    ]
-    shared = [name for name in (fitting[0] if fitting else ()) if all(name in own for own in fitting)]
+def _match(cells: Sequence[str], statistics: Callable[[int, str], Mapping[str, float]], decimal: str) -> Match | None:
+    stated = numbers_of(cells, decimal)
+    shared: list[str] = []
+    for place, number in stated.items():
+        own = statistics(place, number.unit)
+        shared = [name for name in shared or own if name in own and _is_shown_as(own[name], number, decimal)]
+        if not shared:
+            return None
     words = [cell.strip(" :.").casefold() for cell in cells]
     for name in shared:
         if name in _RANKED and any(map(_RANKED[name].fullmatch, words)):

@@ -13,6 +13,7 @@ from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.cells.problems import quoted
 from linewise.data.data_file import DataFile
+from linewise.data.layout.averages import without_averages
 from linewise.data.layout.body import TextRow, is_word
 from linewise.data.layout.column_names import without_blank_columns
 from linewise.data.layout.header import column_names, row_labels
@@ -94,7 +95,7 @@ class DelimitedTable(RawTable):
         cells, lines = joined_pieces(self._whole(range(len(self._layout.names)), {}))
         table = HeldTable(self.name, self._layout.names, cells, lines)
         table.dialect, table.notices = self.dialect, self.notices
-        return without_blank_columns(table, WORD)
+        return without_blank_columns(without_averages(table, self._layout.footer), WORD)
 
     @property
     def _first_fields(self) -> range:
