@@ -83,3 +83,9 @@ def test_no_description_calls_a_sex_yes_or_no():
     explored = lw.explore({"sex": GROUP, "ill": ILL}, by="sex")
     assert "0 (n = 20) 1 (n = 20)" in flat(explored.table())
     assert "sex: 0 20 (50%); 1 20 (50%) - ill: no 22" in flat(explored)
+
+
+def test_an_axis_says_which_way_the_codes_run(file):
+    model = lw.fit("survey ~ g", file)
+    assert flat(model.plot("fit").axes[0].get_ylabel()) == "survey (1 = Yes, 2 = No)"
+    assert flat(model.plot("coefficients").axes[0].get_xlabel()) == "Difference in survey (1 = Yes, 2 = No)"

@@ -400,3 +400,13 @@ def test_the_levels_of_groups_with_their_own_slopes_say_where_they_hold():
 def test_an_axis_of_dates_is_not_said_to_be_in_days():
     data = DATA.assign(when=pd.Timestamp("2000-01-01") + pd.to_timedelta((1000 * DATA.y).round(), unit="D"))
     assert lw.fit("when ~ x", data).plot("fit").axes[0].get_ylabel() == "when"
+
+
+def test_turned_names_of_levels_leave_the_panels_their_height(rng):
+    def height(names):
+        rows = {"g": names * 10, "x": rng.normal(size=30), "y": rng.normal(size=30)}
+        figure = lw.fit("y ~ x + g", rows).plot("fit")
+        figure.draw_without_rendering()
+        return figure.axes[0].bbox.height / figure.dpi
+
+    assert height([f"{name} penguin of the islands" for name in ("Adelie", "Gentoo", "King")]) > 0.9 * height([*"abc"])

@@ -178,7 +178,7 @@ def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
     node = fit.design.formula.outcome
     named = names.of(node)
     outcome = named.with_unit(named.text) if named.label in variable_label(names, node) else variable_label(names, node)
-    return f"Difference in {fit.vocabulary.subject.format(changes_in(fit, outcome))}"
+    return f"Difference in {fit.vocabulary.subject.format(changes_in(fit, outcome))}{subject.outcome.key}"
 
 
 def _caption(subject: Subject, name: str, are_slopes: bool) -> Iterator[str]:

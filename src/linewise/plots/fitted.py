@@ -25,7 +25,7 @@ from linewise.narrative.phrases.names import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.subject import Subject
-from linewise.plots.ticks import MOST_SLANTED
+from linewise.plots.ticks import MOST_SLANTED, turned_height
 
 MOST_PANELS = 30
 # A caption names the level of no more factors than this.
@@ -65,9 +65,8 @@ def fit_sheet(
 
     def sized(panel: FitPanel) -> Panel:
         width, height = WIDE if alone or len(panel.levels) > MOST_SLANTED else PANEL
-        return Panel(
-            panel, f"{panel.alt} {panel.note}".strip(), (width, height + _LINE_HEIGHT * len(note.splitlines()))
-        )
+        height += _LINE_HEIGHT * len(note.splitlines()) + turned_height(panel.levels)
+        return Panel(panel, f"{panel.alt} {panel.note}".strip(), (width, height))
 
     return Sheet(list(map(sized, panels)), " ".join(caption))
 

@@ -145,7 +145,8 @@ def _new_figure(sheet: Sheet, size: Any) -> tuple[Figure, list[Any]]:
     count = len(sheet.panels)
     columns = sheet.columns or _columns_for(count)
     rows = math.ceil(count / columns)
-    width, height = min(panel.size for panel in sheet.panels if panel)
+    sizes = [panel.size for panel in sheet.panels if panel]
+    width, height = max(size for size in sizes if size[0] == min(sizes)[0])
     if size is None:
         size = (width * columns, height * rows)
     elif not (isinstance(size, tuple | list) and len(size) == 2 and all(map(_is_length, size))):

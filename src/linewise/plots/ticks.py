@@ -19,6 +19,7 @@ _ROOM, _CHARACTERS_PER_INCH, _LEVELS_PER_INCH = 30, 13, 9
 MOST_SLANTED = 12
 # Past so many decimals, or from this size, all of an axis's numbers have exponents.
 _MOST_PLACES, _LARGEST = 7, 1e12
+_LEVEL_WIDTH, _INCHES_PER_LETTER = 18, 0.065
 
 
 def wrapped_label(text: str, width: int = 40, lines: int = 2) -> str:
@@ -72,16 +73,28 @@ def number_ticks(axis: Axis, log: bool = False, is_date: bool = False, whole: bo
 def level_ticks(ax: Axes, levels: Sequence[str]) -> int:
     """A factor's levels along the bottom, turned where they would collide. Gives n, where one in n is named."""
     step = math.ceil(len(levels) / max(1, int(_LEVELS_PER_INCH * _inches(ax))))
-    labels = distinct_labels(levels[::step], 18)
+    labels = distinct_labels(levels[::step], _LEVEL_WIDTH)
     ax.set_xticks(range(0, len(levels), step), labels)
-    if (1 + max(map(len, labels))) * len(labels) > _ROOM + 6:
-        angle = 90 if len(labels) > MOST_SLANTED else 40
+    if angle := _angle(labels):
         for label in ax.get_xticklabels():
             label.set(
                 rotation=angle, ha="right", va="center_baseline" if angle == 90 else "top", rotation_mode="anchor"
             )
     ax.set_xlim(-0.6, len(levels) - 0.4)
     return step
+
+
+def turned_height(levels: Sequence[str]) -> float:
+    """How many inches these levels take below an axis, beyond one line."""
+    labels = distinct_labels(levels[:100], _LEVEL_WIDTH)
+    length = _INCHES_PER_LETTER * max(map(len, labels), default=0)
+    return length * math.sin(math.radians(_angle(labels))) if labels else 0.0
+
+
+def _angle(labels: Sequence[str]) -> int:
+    if (1 + max(map(len, labels))) * len(labels) <= _ROOM + 6:
+        return 0
+    return 90 if len(labels) > MOST_SLANTED else 40
 
 
 def _inches(ax: Axes) -> float:

@@ -12,7 +12,6 @@ from linewise.core.arrays import Mask
 from linewise.core.numbers import exact
 from linewise.core.words import counted
 from linewise.data.cells.problems import as_real
-from linewise.data.layout.body import is_value
 from linewise.data.layout.footer import LONGEST_SHEET, Footer
 from linewise.data.layout.subtotals import FIRST_COLUMNS
 from linewise.data.layout.summaries import STATISTIC_LABEL, matches
@@ -24,8 +23,7 @@ def without_averages(table: HeldTable, footer: Footer) -> HeldTable:
     columns, lines = table.cells[:FIRST_COLUMNS], table.lines
     if lines is None or not 0 < len(lines) <= LONGEST_SHEET:
         return table
-    # A label among numbers stops a fit that uses them, but identifiers may have one.
-    texts = [cells for at, cells in enumerate(columns) if cells.dtype == pl.String and not (at and _is_numeric(cells))]
+    texts = [cells for cells in columns if cells.dtype == pl.String and cells.str.contains("[A-Za-z]").any()]
     if not texts:
         return table
     stacked = pl.concat(texts)
@@ -55,10 +53,6 @@ def without_averages(table: HeldTable, footer: Footer) -> HeldTable:
     table.cells, table.lines = [cells.filter(~found) for cells in table.cells], lines[~found]
     table.notices += (Notice(text, (as_real(footer.options, labels[0], purpose="keep them as data"),), True, text),)
     return table
-
-
-def _is_numeric(cells: pl.Series) -> bool:
-    return is_value(cells[len(cells) // 2] or "")
 
 
 def _pieces(columns: Sequence[pl.Series], rows: Mask, places: list[int]) -> list[Piece]:

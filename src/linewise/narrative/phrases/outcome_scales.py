@@ -36,6 +36,7 @@ class Outcome:
     growth : how much the outcome's natural logarithm rises per unit of the model's scale; 0 where that is not fixed
     event : a yes/no outcome's event
     measure : what a contrast is called: ``difference``, ``odds ratio``
+    key : which way a labelled outcome's codes run, to follow its name on an axis: `` (1 = Yes, 2 = No)``
     is_probability : whether a link makes each fitted value a probability
     """
 
@@ -47,6 +48,7 @@ class Outcome:
     event: str = ""
     measure: str = "difference"
     modelled: str = ""
+    key: str = ""
 
     is_probability: ClassVar[bool] = False
     # Whether contrasts are ratios, so that two of them are compared by dividing.
@@ -71,7 +73,9 @@ class Outcome:
     @property
     def axis(self) -> str:
         """The title of an axis of fitted values."""
-        return f"Change in {self.named.with_unit(self.named.text)}" if self.fit.spec.difference else self.named.title
+        if self.fit.spec.difference:
+            return f"Change in {self.named.with_unit(self.named.text)}{self.key}"
+        return self.named.title + ("" if self.named.legend else self.key)
 
     @property
     def caveat(self) -> str:
@@ -329,8 +333,11 @@ def code_sentences(result: Result, names: Names) -> Iterator[str]:
 
 def outcome_of(result: Result, names: Names) -> Outcome:
     """The wording that suits a fit."""
-    modelled = _modelled(result.fit, names.of(result.fit.design.formula.outcome))
-    return replace(_scale_of(result, names), modelled=modelled)
+    node = result.fit.design.formula.outcome
+    labels, key = names.value_labels(node), ""
+    if names.hides_codes(node) and not one_is_yes(labels):
+        key = f" ({', '.join(f'{exact(code)} = {labels[code]}' for code in sorted({min(labels), max(labels)}))})"
+    return replace(_scale_of(result, names), modelled=_modelled(result.fit, names.of(node)), key=key)
 
 
 def _scale_of(result: Result, names: Names) -> Outcome:
