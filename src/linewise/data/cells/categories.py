@@ -24,6 +24,8 @@ _ANSWERS = (
     *(("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero"), ("falso", "vero")),
     *(("nein", "ja"), ("nee", "ja"), ("non", "oui"), ("no", "sí"), ("não", "sim")),
 )
+# In a column that holds nothing else, people write these in full or by their initials.
+_ABBREVIATED = (("no", "yes"), ("false", "true"), ("female", "male"))
 _SHORT_WORDS = frozenset({"no", "ja", "si", "sí", "ok", "on", "up"})
 _GENOTYPE = re.compile(r"(?:(\w)\1[ /]?)+")
 _WORD = re.compile(r"[^\W\d_]{3}")
@@ -77,6 +79,9 @@ def _missing_marks(name: str, cells: Collection[str], options: ReadOptions) -> t
 def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[str, str], list[Notice]]:
     """Map spellings that differ in letter case or a stray mark to the commonest; ``cells`` has the commonest first."""
     words = [unicodedata.normalize("NFKC", cell).casefold().strip(_STRAY_MARKS) or cell for cell in cells]
+    whole = _whole_words(set(words))
+    if whole:
+        words = [whole.get(word, word) for word in words]
     if len(set(words)) == len(words):
         return {}, []
     groups: dict[str, list[str]] = {}
@@ -88,6 +93,8 @@ def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[s
     for word, spellings in groups.items():
         if len(spellings) == 1 or _GENOTYPE.fullmatch(word) or {*spellings} & {*options.keep}:
             continue
+        if whole and spellings[0] not in options.known_levels.get(folded(name), ()):
+            spellings.sort(key=lambda spelling: len(spelling.strip(_STRAY_MARKS)) == 1)
         identifier = " " not in word and any(map(str.isdigit, word))
         if initials or word in _SHORT_WORDS or (_WORD.search(word) and not identifier):
             merged |= dict.fromkeys(spellings[1:], spellings[0])
@@ -96,9 +103,9 @@ def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[s
     notices = []
     if merged:
         pairs = listed((f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged.items()), most=4)
-        text = f"In {name}, words that differ only in letter case or a stray mark are one level: read {pairs}."
+        alike = "a word and its initial" if whole else "words that differ only in letter case or a stray mark"
+        text, discreet = f"In {name}, {alike} are one level: read {pairs}.", f"In {name}, {alike} are one level."
         way = as_real(options, *list(merged)[:20], purpose="keep them apart")
-        discreet = f"In {name}, words that differ only in letter case or a stray mark are one level."
         notices.append(Notice(text, (way,), assumption=True, discreet=discreet))
     if apart:
         codes = listed(map(quoted, apart), most=6)
@@ -106,6 +113,14 @@ def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[s
         discreet = f"In {name}, codes that differ only in letter case or a stray mark were kept apart."
         notices.append(Notice(text, assumption=True, discreet=discreet))
     return merged, notices
+
+
+def _whole_words(words: Collection[str]) -> dict[str, str]:
+    """The word that each initial stands for, in a column such as Y, Yes and No."""
+    for pair in _ABBREVIATED:
+        if {*words} <= {*pair, *(word[0] for word in pair)}:
+            return {word[0]: word for word in pair if word in words and word[0] in words}
+    return {}
 
 
 def _misspellings(name: str, levels: Counter[str]) -> list[Notice]:

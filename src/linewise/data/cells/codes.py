@@ -34,8 +34,8 @@ _LIMITS = (-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31
 _NUMBER_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, *_LIMITS])
 # So are the fill values of scientific formats, such as 1e20 and -3.4e38, beside values a million times smaller.
 _LEAST_FILL = 1e19
-# As days since 1970: 9999-12-31, 0001-01-01, and the empty dates of spreadsheets and databases around 1900-01-01.
-_DATE_CODES = frozenset({2932896, -719162, -25567, -25568, -25569})
+# As days since 1970: 9999-12-31, 0001-01-01, and the empty dates of spreadsheets, databases and Unix clocks.
+_DATE_CODES = frozenset({2932896, -719162, -25567, -25568, -25569, 0})
 _LEAST_NEGATIVE_GAP = 5
 _LEAST_DATE_GAP = 20 * 365
 

@@ -13,6 +13,7 @@ from linewise.data.cells.problems import (
     DECIMAL_WAYS,
     TIME_WAYS,
     CellProblem,
+    as_real,
     doubtful_mark,
     doubtful_order,
     quoted,
@@ -142,6 +143,7 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
     if any(written.short_year for written in dates.values()):
         years = f"{1900 + CENTURY_TURN} to {1999 + CENTURY_TURN}"
         notices.append(Notice(f"The two-digit years in {name} were read as lying in {years}.", assumption=True))
+    _refuse_half_converted(dates, options)
     if options.dates or not unsettled:
         return Dates(options, notices=tuple(notices), order=options.dates)
     first, *rivals = _possible_orders(list(unsettled.values()))
@@ -162,6 +164,23 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
         discreet = f"The dates in {name} were read with the {part} first."
         notices.append(Notice(text, ways, assumption=True, discreet=discreet))
     return Dates(options, notices=tuple(notices), order=None if "mdy" in rivals and not doubtful else first)
+
+
+def _refuse_half_converted(dates: Mapping[str, WrittenDate], options: ReadOptions) -> None:
+    """A spreadsheet that expects the other order swaps day and month where it can, and leaves the rest as text."""
+    converted = {cell: date for cell, date in dates.items() if date.order is not None}
+    left = [date for date in dates.values() if date.order is None]
+    if min(len(converted), len(left)) < 3 or any(int(date.parts[2]) > 12 for date in converted.values()):
+        return
+    if any(max(map(int, date.parts[:2])) <= 12 for date in left) or any(cell in options.keep for cell in converted):
+        return
+    for cell, date in converted.items():
+        if int(date.parts[1]) != int(date.parts[2]):
+            reason = (
+                "and only days up to the 12th are written so. A spreadsheet has probably swapped their day and month, "
+                "and left the later days as text. Import the dates again in their own order."
+            )
+            raise CellProblem(cell, reason, [as_real(options, cell, purpose="take them as they stand")])
 
 
 def _require_month_first_between_dots(dates: Mapping[str, WrittenDate]) -> None:

@@ -34,7 +34,7 @@ MONTHS = {
 }
 _CLOCK = re.compile(
     r"(?:t|,? +|,? at |(?<=[a-z]\d{4}):|(?<=[a-z]\d\d):)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d)(?::?(\d\d))?)?$",
+    r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d?)(?::?(\d\d))?)?$",
     re.ASCII,
 )
 # Oracle and Db2 part a clock with dots, and Db2 joins it to the date with a hyphen.

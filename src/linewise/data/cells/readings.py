@@ -151,7 +151,8 @@ class Numbers(NumericReading):
         """Why a cell is no number."""
         text = cell.strip()
         written, other = written_number(text), OTHER_MARK[self.decimal]
-        if is_censored(text):
+        # Only among numbers is 90+ a limit. Elsewhere it is a band, or a grade.
+        if is_censored(text) or (text.endswith("+") and written_number(text[:-1].strip())):
             reason = (
                 "which is censored: a limit, not a measurement. Calling such values missing biases the fit. "
                 "Replace them by a rule that you can report, or use a model for censored data."
