@@ -216,3 +216,11 @@ def test_an_anova_with_no_term_says_why_it_is_empty(run, tmp_path, rng):
     path, group = tmp_path / "groups.csv", np.arange(60) // 6
     pl.DataFrame({"y": rng.normal(size=10)[group] + rng.normal(size=60), "g": group}).write_csv(path)
     assert "nothing to test" in run("anova", path, "y ~ 1 + (1 | g)").out
+
+
+def test_a_comparison_has_its_notes_under_one_heading(run, tmp_path):
+    (path := tmp_path / "d.csv").write_text("y,x,z\n1,1,\n2,3,1\n4,2,5\n3,5,2\n6,4,4\n5,7,3\n")
+    shown = run("compare", path, "y ~ x", "y ~ x + z").out
+    assert shown.count("Notes") == 1
+    assert "refitted" in shown
+    assert "dropped" in shown

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import linewise as lw
 from linewise.cli import deferred
 from linewise.core.advice import Notice
-from linewise.core.document import Document, Paragraph
+from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.errors import OptionError
 from linewise.core.words import counted
 from linewise.documents.writers.text import WIDTH, to_text
@@ -28,7 +28,11 @@ class Printer:
         """Print a document and any notices, a blank line below what came before."""
         if self._started:
             print_text("")
-        print_document(document + deferred.notes(notices, "shell"))
+        notes = deferred.notes(notices, "shell")
+        match document, notes:
+            case (*body, heading, Bullets(own)), (title, Bullets(more)) if heading == title:
+                document, notes = tuple(body), (title, Bullets(own + more))
+        print_document(document + notes)
         self._started = True
 
     def say(self, text: str) -> None:
