@@ -7,12 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
+from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Judgement, Remedy
 from linewise.checks.examination import Examination
 from linewise.checks.remedies import REMEDIES, alternatives
 from linewise.checks.thresholds import FALLS_SHORT, LOG_FALLS_SHORT, SWAMPED_SHARE, verdict
-from linewise.inference.diagnostics.comparison import Move
-from linewise.inference.result import Result
 
 # Bounds the work: the rows, summed over the remedies that clear a curve and are then compared.
 _MOST_COMPARED_ROWS = 10_000
@@ -20,42 +19,42 @@ _MOST_COMPARED_ROWS = 10_000
 
 def with_remedy(examination: Examination, judgement: Judgement, remedies: list[Remedy]) -> Judgement:
     """The first remedy that clears the fault; for a curve, the one that leaves least wrong. Else a first step."""
-    name, cleared = judgement.name, list[tuple[tuple[int, ...], Remedy]]()
-    for remedy in (remedy for remedy in remedies if examination.clears(remedy, name)):
-        faults = _faults_left(examination, remedy) if name == "linearity" else ()
-        if name == "overdispersion" and (trial := examination.trial(remedy)):
-            faults = (int(verdict(trial.evidence(name)) != "ok"),)
-        # A shape that fits far worse than an earlier one can seem to have fewer faults, by hiding them.
-        if name != "linearity" or not any(_outdoes(examination, other, remedy) for _, other in cleared):
-            cleared.append((faults, remedy))
-        if not any(faults) or len(cleared) * len(examination.diagnosis.sample) > _MOST_COMPARED_ROWS:
-            break
-    diagnosis, best, steps = examination.diagnosis, min(cleared, key=itemgetter(0))[1] if cleared else None, []
-    progress = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
-    if best is None and judgement.tried and (step := next(progress, None)):
+    name, diagnosis, steps = judgement.name, examination.diagnosis, list[Remedy]()
+    best = _best(examination, name, remedies)
+    tried = examination.trials(remedies if best is None and judgement.tried else ())
+    for step, trial in islice((pair for pair in tried if _is_progress(diagnosis, judgement, *pair)), 1):
         # A missed curve would pass for a second kind of groups.
         is_clear = diagnosis.structure.timeline.timed or verdict(examination.evidence("linearity")) != "problem"
-        best = _completed(examination, step) if name == "independence" and is_clear else None
+        best = _completed(examination, step, trial) if name == "independence" and is_clear else None
         steps = [] if best else [step._replace(partial=True)]
-    if best and name == "linearity":
+    if best and name == "linearity" and (chosen := examination.trial(best)):
         # A logarithm that leaves a slight curve may still describe the data far better than a spline.
-        logs = (r for r in remedies[: remedies.index(best)] if r.steps[0].kind == "log_both" and examination.trial(r))
-        steps += (r._replace(partial=True) for r in logs if _outdoes(examination, r, best))
+        logs = examination.trials(r for r in remedies[: remedies.index(best)] if r.steps[0].kind == "log_both")
+        steps += (log._replace(partial=True) for log, trial in logs if _outdoes(diagnosis, trial, chosen))
     if best and "exclude" in best.options:
         # The rows may as well be sound, on a scale where none of them is far.
-        scales = (r for r in remedies if r.steps[0].kind.startswith("log") and examination.clears(r, name))
+        logs = examination.trials(r for r in remedies if r.steps[0].kind[:3] == "log" and examination.clears(r, name))
         rows = set(judgement.evidence.rows)
-        steps += islice(
-            (r for r in scales if (t := examination.trial(r)) and rows.isdisjoint(t.evidence(name).rows)), 1
-        )
+        steps += islice((log for log, trial in logs if rows.isdisjoint(trial.evidence(name).rows)), 1)
     others = (*steps, *examination.possible(alternatives(diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=others)
 
 
-def _completed(examination: Examination, step: Remedy) -> Remedy | None:
+def _best(examination: Examination, name: str, remedies: list[Remedy]) -> Remedy | None:
+    diagnosis, cleared = examination.diagnosis, list[tuple[tuple[int, ...], Remedy, Examination]]()
+    for remedy, trial in examination.trials(r for r in remedies if examination.clears(r, name)):
+        is_left = name == "overdispersion" and verdict(trial.evidence(name)) != "ok"
+        faults = _faults_left(diagnosis, trial) if name == "linearity" else (is_left,)
+        # A shape that fits far worse than an earlier one can seem to have fewer faults, by hiding them.
+        if not any(_outdoes(diagnosis, earlier, trial) for *_, earlier in cleared):
+            cleared.append((faults, remedy, trial))
+        if not any(faults) or len(cleared) * len(diagnosis.sample) > _MOST_COMPARED_ROWS:
+            break
+    return min(cleared, key=itemgetter(0))[1] if cleared else None
+
+
+def _completed(examination: Examination, step: Remedy, trial: Examination) -> Remedy | None:
     """Clusters in one direction or a series' changes, with the remedy for what they leave, if that clears."""
-    trial = examination.trial(step)
-    assert trial is not None
     left = trial.evidence("independence")
     for further in REMEDIES[left.cause](trial.diagnosis, left) if left.cause in REMEDIES else ():
         both = Remedy({**step.options, **further.options}, (*step.steps, *further.steps))
@@ -65,51 +64,38 @@ def _completed(examination: Examination, step: Remedy) -> Remedy | None:
     return None
 
 
-def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
+def _faults_left(before: Diagnosis, trial: Examination) -> tuple[int, ...]:
     """Whether a new shape fits no better, which can hide faults; those it leaves; and whether it falls short."""
-    trial, before, left = examination.trial(remedy), examination.diagnosis, _variance_left(examination, remedy)
-    assert trial is not None
-    is_logged = trial.diagnosis.design.formula.outcome != before.design.formula.outcome
-    allowed = (LOG_FALLS_SHORT if is_logged else FALLS_SHORT) * before.clean.variance
+    allowed = (FALLS_SHORT if trial.diagnosis.outcome == before.outcome else LOG_FALLS_SHORT) * before.clean.variance
     allowed += SWAMPED_SHARE * before.straight.variance
+    left = _variance_left(before, trial.diagnosis)
     falls_short = left > allowed or trial.evidence("linearity").cause == "curve"
     return left > max(allowed, before.straight.variance), trial.problems(), falls_short
 
 
-def _outdoes(examination: Examination, remedy: Remedy, other: Remedy) -> bool:
-    return LOG_FALLS_SHORT * _variance_left(examination, remedy) < _variance_left(examination, other)
+def _outdoes(before: Diagnosis, trial: Examination, other: Examination) -> bool:
+    return LOG_FALLS_SHORT * _variance_left(before, trial.diagnosis) < _variance_left(before, other.diagnosis)
 
 
-def _variance_left(examination: Examination, remedy: Remedy) -> float:
+def _variance_left(before: Diagnosis, after: Diagnosis) -> float:
     """The residual variance of a numeric outcome under a new formula."""
-    trial, before = examination.trial(remedy), examination.diagnosis
-    assert trial is not None
-    after = trial.diagnosis
     # On the same rows, since a curve that falls short would set aside those that it misses.
     rest = after.whole.on(np.intersect1d(after.whole.keep, before.clean.keep))
     # The geometric mean puts the residuals of a logarithm back on the outcome's scale (Box and Cox 1964).
-    is_logged = after.design.formula.outcome != before.design.formula.outcome
-    unit = math.exp(after.sample.y[rest.keep].mean()) if is_logged else 1
+    unit = 1 if after.outcome == before.outcome else math.exp(after.sample.y[rest.keep].mean())
     return rest.variance * unit**2 if before.traits.is_linear else 0
 
 
-def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
+def _is_progress(first: Diagnosis, judgement: Judgement, remedy: Remedy, trial: Examination) -> bool:
     """Whether a refit leaves a fault of other columns, or under half of a curve, drift, scatter or far rows' pull."""
-    if (trial := examination.trial(remedy)) is None:
-        return False
-    before, after = judgement.evidence, trial.evidence(judgement.name)
+    before, second = judgement.evidence, trial.diagnosis
     if judgement.name == "outliers":
-        return "method" in remedy.options and _resists(before.move, trial.diagnosis.result)
+        if "method" not in remedy.options or (move := before.move) is None:
+            return False
+        resisting = second.result.coefficients["estimate"][move.place]
+        return bool(abs(resisting - move.after) < abs(move.before - move.after) / 2)
+    after = trial.evidence(judgement.name)
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
-    first, second = examination.diagnosis, trial.diagnosis
-    if first.design.formula.outcome == second.design.formula.outcome:
-        # What is left of a curve or a drift can be as large a share of much smaller residuals.
-        shrinks |= second.whole.variance < first.whole.variance / 2
+    # What is left of a curve or a drift can be as large a share of much smaller residuals.
+    shrinks |= first.outcome == second.outcome and second.whole.variance < first.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))
-
-
-def _resists(move: Move | None, resistant: Result) -> bool:
-    """Whether a resistant fit goes most of the way to the slope without the far rows."""
-    if move is None:
-        return False
-    return bool(abs(resistant.coefficients["estimate"][move.place] - move.after) < abs(move.before - move.after) / 2)

@@ -19,7 +19,7 @@ from linewise.checks.patterns.shapes import has_middle, is_basis
 from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
-from linewise.checks.thresholds import FEW_STRAYS, HINT, NOTABLE_SHIFT, STRAY_SHARE, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
+from linewise.checks.thresholds import FEW_STRAYS, HINT, STRAY_SHARE, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
@@ -57,7 +57,7 @@ class Diagnosis:
     def __init__(self, result: Result, unused: Sequence[str] | None = None) -> None:
         self.result, self.spec, self.design = result, result.fit.spec, result.fit.design
         self.sample = Sample(result.fit, unused)
-        self.traits = self.sample.traits
+        self.traits, self.outcome = self.sample.traits, self.design.formula.outcome
         self._refits: dict[str, Result | None] = {}
 
     @lazy
@@ -175,8 +175,7 @@ class Diagnosis:
 
     def move(self, options: Mapping[str, Any], least_change: float = 0.0) -> Move | None:
         """The slope that moves most in the full fit with other options."""
-        other = self.refit(options)
-        return None if other is None else largest_move(self.result, other, least_change)
+        return None if (other := self.refit(options)) is None else largest_move(self.result, other, least_change)
 
     def leaving_out(self, rows: Iterable[int]) -> dict[str, list[int]]:
         """``exclude=``, with some more rows."""
@@ -187,11 +186,9 @@ class Diagnosis:
         with suppress(LinewiseError):
             # A remedy may ask for the same refit.
             other = without_rows(self.result, rows) if self.design.constants else self.refit(self.leaving_out(rows))
-            if other is not None:
-                move = largest_move(self.result, other)
-                # A baseline that has lost its events leaves nothing to compare its factor's levels with.
-                is_lost = not self.traits.is_linear and rebased(self.result, other) and move.shift < NOTABLE_SHIFT
-                return None if is_lost else move
+            # A baseline that has lost its events leaves nothing to compare its factor's levels with.
+            if other is not None and (self.traits.is_linear or not rebased(self.result, other)):
+                return largest_move(self.result, other)
         return None
 
     def sample_move(self, other: Refit, least_change: float = 0.0, among: Mask | bool = True) -> Move:

@@ -74,6 +74,10 @@ class Examination:
             self._trials[key] = self._tried(remedy)
         return self._trials[key]
 
+    def trials(self, remedies: Iterable[Remedy]) -> Iterator[tuple[Remedy, "Examination"]]:
+        """Each remedy that has a trial, with that."""
+        return ((remedy, trial) for remedy in remedies if (trial := self.trial(remedy)))
+
     def _tried(self, remedy: Remedy) -> "Examination | None":
         diagnosis, options = self.diagnosis, remedy.options
         if options.get("cluster") in diagnosis.sample.unused and not diagnosis.sample.complete:
@@ -95,7 +99,7 @@ class Examination:
         if (trial := self.trial(remedy)) is None:
             return False
         after = trial.evidence(name)
-        if name != "linearity" and trial.diagnosis.design.formula.outcome != self.diagnosis.design.formula.outcome:
+        if name != "linearity" and trial.diagnosis.outcome != self.diagnosis.outcome:
             # Another scale asks another question, so it must mend the spread itself, and break nothing.
             return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
         if self.evidence(name).cause == "seasons":

@@ -98,7 +98,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     if bent and len(formula.variables) == len(formula.terms) == 2 and any(shape.kind == "fit" for shape in shapes):
         # Curves that differ between groups look like one curve in the fit as a whole.
         both = replace(base, terms=(*base.terms, tuple(formula.variables)))
-        yield from _flexible(diagnosis, both, bent, [*added, Detail("interaction")]) if not crossed else ()
+        yield from _flexible(diagnosis, both, bent, [*added, Detail("interaction")])
     others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
     if any(shape.kind == "fit" for shape in shapes):
         guesses = others[:_MOST_GUESSES]
@@ -117,9 +117,9 @@ def _stepped(diagnosis: Diagnosis, base: Formula, step: Shape, added: list[Detai
 
 def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """Curves of one more coefficient at most: a logarithm, the next power, a reciprocal."""
-    names, logs = tuple(map(label, bent)), _logarithms(diagnosis, bent)
+    names, logs, free = tuple(map(label, bent)), _logarithms(diagnosis, bent), _free_of_units(diagnosis, base)
     if len(logs) == len(bent):
-        yield as_remedy(_substituted(diagnosis, _free_of_units(diagnosis, base), logs), Detail("log", names), *added)
+        yield as_remedy(_substituted(diagnosis, free, logs), Detail("log", names), *added)
     powers = base
     for variable in bent:
         kin = _kin(base, variable)
@@ -136,9 +136,7 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
         yield as_remedy(powers, Detail("bend", names), *added)
     if len(logs) == len(bent) == 1:
         inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
-        yield as_remedy(
-            _substituted(diagnosis, _free_of_units(diagnosis, base), inverse), Detail("reciprocal", names), *added
-        )
+        yield as_remedy(_substituted(diagnosis, free, inverse), Detail("reciprocal", names), *added)
 
 
 def _cutoffs(diagnosis: Diagnosis, variable: Node) -> list[Node]:
@@ -178,7 +176,7 @@ def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: lis
         if grouping is None or not (grouping.size < MANY_GROUPS or grouping.by_design):
             return
         # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.
-        steps = np.diff(np.bincount(grouping.codes, diagnosis.sample.y) / np.bincount(grouping.codes))
+        steps = np.diff(grouping.means(diagnosis.sample.y))
         is_unit = grouping is diagnosis.structure.timeline.unit
         if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, bent) or is_unit):
             return
@@ -208,7 +206,7 @@ def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list
 
 def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     """The formula with the logarithm of the outcome, and of a few predictors too; the better fit first."""
-    formula, outcome = diagnosis.design.formula, diagnosis.design.formula.outcome
+    formula, outcome = diagnosis.design.formula, diagnosis.outcome
     if not diagnosis.traits.is_linear or formula.offsets or not _can_log(diagnosis, outcome):
         return
     # Over a narrow range the logarithm is nearly a line.

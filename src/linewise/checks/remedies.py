@@ -33,7 +33,6 @@ from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, columns_in
 from linewise.formula.terms import RandomTerm, Term
-from linewise.formula.tokens import lag_of
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.distributions import chi_square_p_value
 
@@ -67,7 +66,7 @@ def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         if displaces and grouping.size < MANY_GROUPS and present:
             return
     yield clustered
-    if timeline.timed and not (timeline.unit or present):
+    if timeline.is_series and not present:
         # Stretches of one series may be related across their borders too.
         yield from _newey_west(diagnosis, NEWEY_WEST)
 
@@ -104,13 +103,13 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """Earlier outcomes; and earlier predictors too, since errors that are related pass on what those did."""
-    formula, order = diagnosis.design.formula, diagnosis.spec.order or diagnosis.structure.timeline.column or True
+    formula, order = diagnosis.design.formula, diagnosis.structure.timeline.column or True
     lagged, outcomes, predictors = diagnosis.columns_of(evidence.slope or 0), list[Term](), list[Term]()
     others = [v for v in bendable_variables(diagnosis.sample) if set(columns_in(v)).isdisjoint((*lagged, order))]
     for steps in range(1, _MOST_LAGS):
         outcomes.append((_earlier(formula.outcome, steps + 1),))
         predictors += [(_earlier(variable, steps),) for variable in others]
-        for added in (outcomes, outcomes + predictors) if others else (outcomes,):
+        for added in (outcomes, outcomes + predictors):
             options = {"formula": str(replace(formula, terms=(*formula.terms, *added)))}
             yield Remedy(options | ({} if diagnosis.spec.order else {"order": order}), (Detail("lags"),))
 
@@ -118,8 +117,7 @@ def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _earlier(variable: Node, steps: int) -> Node:
     if isinstance(variable, Call):
         return replace(variable, inner=_earlier(variable.inner, steps))
-    name, own = (isinstance(variable, Name) and lag_of(variable.name)) or ("", 0)
-    return Call("lag", Name(name) if own else variable, (("k", float(steps + own)),))
+    return Call("lag", variable, (("k", float(steps)),))
 
 
 def _seasons(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -172,14 +170,9 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
-    if tail.names == ("outcome",) if tail else verdict(evidence) == "problem":
+    is_above = 1 < np.sum(sample.residuals[places] > 0) == len(places) and sample.y.max() > TAIL_RANGE * sample.y.min()
+    if tail.names == ("outcome",) or is_above if tail else verdict(evidence) == "problem":
         yield from logged_outcomes(diagnosis)
-    elif (
-        tail
-        and 1 < np.sum(sample.residuals[places] > 0) == len(places)
-        and sample.y.max() > TAIL_RANGE * sample.y.min()
-    ):
-        yield from islice(logged_outcomes(diagnosis), 1)
     # Huber's fit does not resist rows that are remote in the predictors.
     is_remote = len(places) and np.median(remoteness(diagnosis.straight, places)) > REMOTE
     is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
@@ -248,7 +241,6 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "spread": _spread,
     **dict.fromkeys(("dispersion", "possible_dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),
-    **dict.fromkeys(
-        ("strays", "far_rows", "scattered_rows", "influential", "tail", "resting", "far_treatment", "remote"), _rows
-    ),
+    **dict.fromkeys(("strays", "far_rows", "scattered_rows", "tail"), _rows),
+    **dict.fromkeys(("influential", "resting", "far_treatment", "remote"), _rows),
 }

@@ -204,9 +204,8 @@ RULES = {
     "table_misfit": Rule("minor", _INTERVALS, follows=LACK_OF_FIT),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
-    **dict.fromkeys(
-        ("influential", "tail", "far_treatment", "scattered_rows"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)
-    ),
+    **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
+    "scattered_rows": Rule("minor", {}, _DOUBTFUL_ROWS, _OMITTED),
     "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}, LACK_OF_FIT),
     "resting": Rule("problem"),
     "lost_rows": Rule(

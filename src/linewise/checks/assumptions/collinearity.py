@@ -24,9 +24,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         hiding = [(pooled, hidden)]
     if sets:
         shown: list[tuple[list[MainEffect], Detail | None]] = [*hiding] or [(members, None) for members in sets]
-        details = tuple(
-            detail for members, hidden in shown[:_MOST_SHOWN] for detail in (_overlap(members), hidden) if detail
-        )
+        details = tuple(d for members, hidden in shown[:_MOST_SHOWN] for d in (_overlap(members), hidden) if d)
         columns = tuple(dict.fromkeys(name for members, _ in shown for member in members for name in member.columns))
         sizes = {"others": len(effects) - sum(len(members) for members, _ in shown)}
         return Evidence("hidden_effect" if hiding else "overlap", sizes, columns=columns, details=details)

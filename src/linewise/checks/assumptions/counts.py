@@ -62,13 +62,9 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     is_classical = has_classical_errors(diagnosis.result)
     if p_value >= EVIDENCE:
         # Few rows give weak evidence even of a large excess, which is then no ground for calm.
-        is_doubtful = dispersion >= (TOO_NARROW if p_value < HINT else TOO_WIDE) ** 2 and is_classical
-        apart = flags(outliers=len(diagnosis.suspects) and diagnosis.whole.variance > TOO_NARROW**2 * dispersion)
-        return (
-            Evidence("possible_dispersion", sizes)
-            if is_doubtful
-            else Evidence("dispersion", sizes, p_value, details=apart)
-        )
+        if dispersion >= (TOO_NARROW if p_value < HINT else TOO_WIDE) ** 2 and is_classical:
+            return Evidence("possible_dispersion", sizes)
+        return Evidence("dispersion", sizes, p_value, details=flags(outliers=len(diagnosis.suspects)))
     # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
     if (diagnosis.whole.variance > 1) == (dispersion > 1):
         sizes = {"dispersion": diagnosis.whole.variance}
@@ -78,9 +74,8 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     if is_contingency_table(diagnosis) and dispersion > 1:
         return Evidence("table_misfit", sizes | size)
     ratios = (np.maximum if dispersion > 1 else np.minimum)(robust_ratios(diagnosis), 1)
-    return min(
-        diagnosis.interval_evidence("dispersion", ratios, sizes), Evidence("dispersion", sizes | size), key=gravity
-    )
+    robust = diagnosis.interval_evidence("dispersion", ratios, sizes)
+    return min(robust, Evidence("dispersion", sizes | size), key=gravity)
 
 
 def is_contingency_table(diagnosis: Diagnosis) -> bool:

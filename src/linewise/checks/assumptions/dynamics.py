@@ -7,7 +7,7 @@ from linewise.checks.evidence import Evidence, flags
 from linewise.checks.patterns.group_effects import group_effect
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.timeline import elapsed
-from linewise.checks.thresholds import BEYOND_DOUBT, EVIDENCE, FEW_GROUPS, KNOWN_SHARE, SEASONAL_SHARE
+from linewise.checks.thresholds import BEYOND_DOUBT, EVIDENCE, KNOWN_SHARE, SEASONAL_SHARE
 from linewise.core.arrays import Floats, Ints
 
 # Quarters, weekdays and months, and the shorter cycles that would pass for them.
@@ -34,20 +34,18 @@ def _is_copy(x: Floats, y: Floats) -> bool:
 
 def seasons(diagnosis: Diagnosis) -> Evidence | None:
     """The clearest period at which the residuals repeat, where no column accounts for it."""
-    line, steps, effects = diagnosis.dependence.adjusted, _steps(diagnosis), []
+    line, steps = diagnosis.dependence.adjusted, _steps(diagnosis)
     # Many suspects may be one season that stands out.
     line = line if diagnosis.are_few(len(diagnosis.suspects)) else line.on(diagnosis.whole.keep)
-    for period in (period for period in _PERIODS if len(line.keep) >= FEW_GROUPS * period):
-        grouping = Grouping((), steps % period, period, False)
-        effects.append(group_effect(grouping, grouping.codes[line.keep], line.e, line.q))
-    best = min(effects, key=lambda effect: effect.p_value, default=None)
+    cycles = [Grouping((), steps % period, period, False) for period in _PERIODS]
+    best = min((group_effect(c, c.codes[line.keep], line.e, line.q) for c in cycles), key=lambda effect: effect.p_value)
     # Errors that alternate are a negative correlation, and no seasons.
-    if best is None or best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE or best.grouping.size == 2:
+    if best.p_value >= BEYOND_DOUBT or best.correlation < SEASONAL_SHARE or best.grouping.size == 2:
         return None
     # Errors that swing of themselves can keep a period for a while, but then the rows before account for it.
     errors = np.bincount(line.keep, line.standardized, len(steps))
     swinging = line.adding(np.array([np.roll(errors, 1), np.roll(errors, 2)]))
-    if swinging.p_value_of(swinging.adding(best.grouping.indicators())) * len(effects) >= EVIDENCE:
+    if swinging.p_value_of(swinging.adding(best.grouping.indicators())) * len(cycles) >= EVIDENCE:
         return None
     sizes = {"period": best.grouping.size, "share": best.correlation}
     return Evidence("seasons", sizes, details=flags(curve=diagnosis.patterns.curves))

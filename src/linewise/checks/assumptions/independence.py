@@ -70,7 +70,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         within = _within_levels(diagnosis, serial) if abs(serial.correlation) >= ALIKE else None
         return within or _row_order(diagnosis, serial)
     series = (lagged_outcome(diagnosis, serial.correlation) or _series(diagnosis, serial)) if serial else None
-    if timeline.timed and not timeline.unit and (season := seasons(diagnosis)):
+    if timeline.is_series and (season := seasons(diagnosis)):
         series = min(season, series or season, key=gravity)
     if series is None or verdict(series) != "problem":
         series = _shared_trend(diagnosis) or series
@@ -204,9 +204,8 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     if long_lag(diagnosis) > 2 * window:
         # Seasons and long swings outlast what neighbours show. A long window is rough, so only a large gap counts.
         longer = diagnosis.error_ratios(diagnosis.errors_under({**NEWEY_WEST, "lag": long_lag(diagnosis)}))
-        ratios = np.where(
-            longer >= SHORT_WINDOW ** math.sqrt(1 + math.log(len(longer))), np.maximum(longer, ratios), ratios
-        )
+        is_clear = longer >= SHORT_WINDOW ** math.sqrt(1 + math.log(len(longer)))
+        ratios = np.maximum(ratios, np.where(is_clear, longer, 1))
     return diagnosis.interval_evidence(cause, ratios, sizes)
 
 
@@ -243,12 +242,8 @@ def _wanders(diagnosis: Diagnosis) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if (
-        not timeline.timed
-        or timeline.unit
-        or not line.traits.has_plain_mean
-        or diagnosis.straight.share_removed(line) >= HARMFUL_SHARE
-    ):
+    is_straight = diagnosis.straight.share_removed(line) < HARMFUL_SHARE
+    if not (timeline.is_series and line.traits.has_plain_mean and is_straight):
         return None
     times = elapsed(diagnosis.sample, timeline)
     # The years of a monthly series are too coarse, and there the rows count the time.

@@ -96,7 +96,7 @@ def _discounted_curve(diagnosis: Diagnosis) -> Evidence | None:
         return None
     shapes, bars = candidate_shapes(clean)
     curves: Iterable[Curve] = (curve for shape in shapes for curve in suggested(clean, shape, BEYOND_DOUBT))
-    if diagnosis.dependence.drift and not diagnosis.structure.timeline.timed:
+    if diagnosis.dependence.drift:
         # In a file that is sorted by a predictor, the curve itself makes the neighbours alike.
         curves = chain(curves, *map(partial(passing, clean), shapes, bars))
     is_seen = any(curve.share >= HARMFUL_SHARE for curve in curves)

@@ -97,9 +97,8 @@ def _apart(design: Design, chunk: Chunk, lost: Mask) -> list[Detail]:
     for name in columns_in(design.formula.outcome):
         if isinstance(y := chunk.columns[name], np.ndarray) and len(np.unique(y[~lost])) > MOST_LEVELS:
             own = y[lost & ~is_missing(y)]
-            found += (
-                [Detail("same", (name,))] if len(own) > max(lost.sum() / 2, FEW_STRAYS) and np.ptp(own) == 0 else []
-            )
+            if len(own) > max(lost.sum() / 2, FEW_STRAYS) and np.ptp(own) == 0:
+                found.append(Detail("same", (name,)))
     return found
 
 

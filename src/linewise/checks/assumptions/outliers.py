@@ -83,9 +83,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
             return found
     if rest := without_far_treatment(diagnosis.clean):
-        evidence = Evidence(
-            "far_treatment", {"scatter": math.sqrt(diagnosis.clean.variance / (rest.variance + 1e-300))}
-        )
+        evidence = Evidence("far_treatment", {"scatter": math.sqrt(diagnosis.clean.variance / rest.variance)})
         return _without(diagnosis, evidence, sample.numbers[set_aside(diagnosis.clean, rest)].tolist())
     extremes = sample.extremes or sample
     if lone := extremes.numbers[extremes.leverage > FULL_LEVERAGE].tolist():
@@ -162,8 +160,7 @@ def _are_related(diagnosis: Diagnosis, places: Ints) -> bool:
     sample, grouping = diagnosis.sample, diagnosis.dependence.grouping
     is_suspect = np.isin(np.arange(len(sample)), places)
     if grouping is not None:
-        shares = np.bincount(grouping.codes, is_suspect) / np.bincount(grouping.codes)
-        return bool(2 * (shares[grouping.codes[is_suspect]] > 0.5).sum() > is_suspect.sum())
+        return bool(2 * (grouping.means(is_suspect)[grouping.codes[is_suspect]] > 0.5).sum() > is_suspect.sum())
     # One wrong value makes two far changes in a row, but those lie on opposite sides.
     pairs, sides = diagnosis.structure.timeline.pairs, is_suspect * np.sign(sample.residuals)
     return bool(2 * (sides[pairs.earlier] * sides[pairs.later] > 0).sum() >= is_suspect.sum() > 0)

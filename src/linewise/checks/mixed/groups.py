@@ -49,10 +49,8 @@ def without_random(fit: Fit, step: Detail, absorbed: tuple[tuple[str, ...], ...]
 
 def sizes_follow_levels(fit: Fit) -> bool:
     """Whether the groups' effects go with their number of rows, as they do under dropout by outcomes."""
-    tests = (
-        added_column(fit, at, 0, c.sizes.astype(float)) for at, c in enumerate(require_random(fit).groups().codings)
-    )
-    return any(added.p_value < HINT for added in tests if added)
+    sizes = (coding.sizes.astype(float) for coding in require_random(fit).groups().codings)
+    return any((added := added_column(fit, at, 0, n)) and added.p_value < HINT for at, n in enumerate(sizes))
 
 
 def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
@@ -151,10 +149,8 @@ def curve_between(diagnosis: Diagnosis) -> Evidence:
     fit, formula = diagnosis.result.fit, diagnosis.design.formula
     columns = [(at, p.plain, means) for at, p, _, means, share in _columns(fit) if p.plain and share >= 1 - _VARIES]
     # A predictor that has a curve already is not offered a square beside it.
-    columns = [c for c in columns if sum(columns_in(v) == [c[1].name] for v in formula.variables) == 1]
-    tests = [
-        (added, name) for at, name, means in columns[:_MOST_TRIED] if (added := added_column(fit, at, 0, means**2))
-    ]
+    columns = [c for c in columns if sum(columns_in(v) == [c[1].name] for v in formula.variables) == 1][:_MOST_TRIED]
+    tests = [(added, name) for at, name, means in columns if (added := added_column(fit, at, 0, means**2))]
     if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
     added, name = min(tests, key=lambda pair: pair[0].p_value)

@@ -6,10 +6,12 @@ import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.patterns.group_effects import beyond_parts, group_effect
-from linewise.checks.patterns.groups import Grouping, codes_of
-from linewise.checks.thresholds import EVIDENCE, MANY_GROUPS
+from linewise.checks.patterns.groups import Grouping, own_groupings
+from linewise.checks.thresholds import EVIDENCE
 from linewise.core.arrays import Floats
 from linewise.inference.mixed.variances import require_random
+
+_SMOOTH_DEGREE = 5
 
 
 def other_groups(diagnosis: Diagnosis) -> Iterator[tuple[tuple[str, ...], float]]:
@@ -18,25 +20,20 @@ def other_groups(diagnosis: Diagnosis) -> Iterator[tuple[tuple[str, ...], float]
     within, level = sample.residuals * sample.roots, sample.roots[None] / np.linalg.norm(sample.roots)
     # Groups that hold the model's own show in the effects, and any others in what those leave.
     both = within + random.added(sample.chunk) * sample.roots, within
-    coded = {fitted.factor.groups: codes_of(sample.chunk, fitted.factor.groups) for fitted in random.factors}
-    own = [Grouping(columns, codes, int(codes.max()) + 1, True) for columns, codes in coded.items()]
-    labels = _labels(diagnosis.structure.identifiers, own)
-    crossing = [g for g in diagnosis.structure.groupings if g.used and not any(o.within(g) for o in own)]
+    own = own_groupings(sample)
+    times = [g.codes for g in diagnosis.structure.groupings if g.used and not any(o.within(g) for o in own)]
+    # A copy of the time, such as the year of each visit, makes groups only beyond a smooth curve in it.
+    copies = (g for g in diagnosis.structure.identifiers if any(np.array_equal(g.codes, codes) for codes in times))
+    curves = {g.name for g in copies if _among(None, g, within, _SMOOTH_DEGREE) >= EVIDENCE}
+    labels = _labels([g for g in diagnosis.structure.identifiers if g.name not in curves], own)
     for grouping in (*labels, *_plots(diagnosis, own, within)):
         effects = ([group_effect(g, g.codes, e, level) for g in (grouping, *grouping.parts)] for e in both)
         p_value = min(beyond_parts(whole, parts) for whole, *parts in effects)
         if grouping.values is not None:
             p_value = _beyond_curve(grouping, own, labels, *both)
-        # A copy of the time, such as the year of each visit, makes groups only beyond a smooth curve in it.
-        if any(np.array_equal(grouping.codes, g.codes) for g in crossing) and _is_smooth(grouping, within):
-            continue
         # A likelihood ratio would credit the groups with a curve along their numbers, or with a part's own effect.
         is_text = grouping.values is None and not grouping.parts
         yield grouping.columns, p_value if is_text or p_value < EVIDENCE else 1
-
-
-def _is_smooth(grouping: Grouping, e: Floats) -> bool:
-    return _among(Grouping((), np.arange(len(e)), len(e), False), grouping, e, 5) >= EVIDENCE
 
 
 def _labels(identifiers: list[Grouping], own: list[Grouping]) -> list[Grouping]:
@@ -56,17 +53,10 @@ def _plots(diagnosis: Diagnosis, own: list[Grouping], e: Floats) -> Iterator[Gro
     predictors = [g for g in structure.groupings if g.name in diagnosis.design.predictors]
     factors = [g for g in structure.factors if not any(predictor.within(g) for predictor in predictors)]
     for outer, inner in ((outer, inner) for at, outer in enumerate(own) for inner in (*own[at + 1 :], *factors)):
-        cells = _cells(outer, inner)
-        are_many = max(outer.size, inner.size, MANY_GROUPS - 1) < cells.size <= len(e) / 2
+        cells = outer.crossed(inner)
         # What has one effect in all groups is a trait of the rows, and no numbering.
-        if are_many and (cells.by_design or _among(cells, inner, e, 0) >= EVIDENCE):
+        if cells.are_plots and (cells.by_design or _among(cells, inner, e, 0) >= EVIDENCE):
             yield cells
-
-
-def _cells(first: Grouping, second: Grouping) -> Grouping:
-    cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
-    columns = tuple(dict.fromkeys(first.columns + second.columns))
-    return Grouping(columns, codes, len(cells), False, None, (first, second))
 
 
 def _beyond_curve(
@@ -76,17 +66,14 @@ def _beyond_curve(
 
     A measurement of whole schools holds them, but schools with the same value are no more alike than others.
     """
-    rows = Grouping((), np.arange(len(within)), len(within), False)
     inside = [g for g in (*own, *labels) if g.size > numbers.size and g.within(numbers)]
-    units = inside or [cells for g in own if (cells := _cells(g, numbers)).size > numbers.size]
-    between = _among(min(units, key=lambda g: g.size, default=rows), numbers, marginal, 2)
-    return between if inside else 2 * min(between, _among(rows, numbers, within, 2))
+    units = inside or [g.crossed(numbers) for g in own]
+    between = _among(min(units, key=lambda g: g.size, default=None), numbers, marginal, 2)
+    return between if inside else 2 * min(between, _among(None, numbers, within, 2))
 
 
-def _among(units: Grouping, grouping: Grouping, e: Floats, degree: int) -> float:
-    """The p-value that the units' mean residuals follow the groups that hold them, beyond a polynomial in those."""
-    codes = np.zeros(units.size, dtype=np.intp)
-    codes[units.codes] = grouping.codes
+def _among(units: Grouping | None, grouping: Grouping, e: Floats, degree: int) -> float:
+    """The p-value that the residuals, or their means in smaller units, follow groups beyond a polynomial in those."""
+    codes, e = (grouping.codes, e) if units is None else (units.means(grouping.codes).astype(np.intp), units.means(e))
     q = np.linalg.qr(np.vander(codes / grouping.size, degree + 1))[0].T
-    means = np.bincount(units.codes, e) / np.bincount(units.codes)
-    return group_effect(grouping, codes, means - means @ q.T @ q, q).p_value
+    return group_effect(grouping, codes, e - e @ q.T @ q, q).p_value

@@ -44,10 +44,8 @@ def missing_slope(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
 def missing_groups(diagnosis: Diagnosis) -> Evidence:
     """Whether rows with the same value of another column are related, beyond what the model's groups explain."""
     formula = diagnosis.design.formula
-    candidates = [
-        _Candidate(p_value, replace(formula, random=(*formula.random, RandomTerm((), True, columns))), columns)
-        for columns, p_value in other_groups(diagnosis)
-    ]
+    levels = ((p_value, RandomTerm((), True, columns)) for columns, p_value in other_groups(diagnosis))
+    candidates = [_Candidate(p, replace(formula, random=(*formula.random, term)), term.groups) for p, term in levels]
     # A column that names the units is itself a sign of the design, so less evidence is worth a question.
     return _best(diagnosis, candidates, nothing(), WORTH_FITTING)
 

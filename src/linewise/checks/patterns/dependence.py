@@ -5,13 +5,13 @@ import numpy as np
 from linewise.checks.patterns.group_effects import GroupEffect, beyond_parts, group_effect, smoothness
 from linewise.checks.patterns.groups import (
     Grouping,
-    absorbed_groupings,
     column_groupings,
     follow,
     grouping_of,
     is_cross_classification,
     less_group_means,
     mid_ranks,
+    own_groupings,
     paired_groupings,
 )
 from linewise.checks.patterns.shapes import bendable_variables
@@ -53,7 +53,7 @@ class Structure:
 
     def __init__(self, whole: Refit) -> None:
         sample, spec = whole.sample, whole.sample.fit.spec
-        self.groupings, self.absorbed = column_groupings(sample), absorbed_groupings(sample)
+        self.groupings, self.absorbed = column_groupings(sample), own_groupings(sample) if sample.effects else []
         # Newey-West errors within units do not allow for what the rows of a unit share.
         self.clusters = None if spec.se == "hac" or spec.cluster is None else grouping_of(sample, spec.cluster)
         self.timeline = find_timeline(sample, self.groupings)
@@ -66,14 +66,13 @@ class Structure:
         found = [g for g in unused if self._identifies(whole, g)]
         named, labels = [g.columns for g in found], [g for g in found if g.is_label and not g.parts]
         # A number that happens to be the same for two schools does not name them.
-        self.identifiers = [
-            g for g in found if not any(g.size < o.size < EVEN_GROUPS * g.size and o.within(g) for o in labels)
-        ]
+        merged = {g.name for g in found for o in labels if g.size < o.size < EVEN_GROUPS * g.size and o.within(g)}
+        self.identifiers = [g for g in found if g.name not in merged]
         self.factors = [g for g in unused if self._are_few(g) and g.is_label and g.columns not in named]
 
     def _are_few(self, grouping: Grouping) -> bool:
         """Few enough for a mean each. So are the months or hours that come round again in one series."""
-        is_season = self.timeline.timed and not self.timeline.unit and grouping.by_design and not grouping.in_blocks
+        is_season = self.timeline.is_series and grouping.by_design and not grouping.in_blocks
         return grouping.size < MANY_GROUPS or (is_season and grouping.size <= MOST_SEASONS and not grouping.parts)
 
     def _identifies(self, whole: Refit, grouping: Grouping) -> bool:
@@ -84,7 +83,7 @@ class Structure:
             return False
         # A number that rises with a predictor is another measure of that.
         predictors = map(whole.sample.values, bendable_variables(whole.sample))
-        if not (grouping.is_label or grouping.by_design) and follow(grouping.codes, predictors):
+        if grouping.is_histogram and not grouping.by_design and follow(grouping.codes, predictors):
             return False
         if not self._are_few(grouping) or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
             return True
@@ -174,11 +173,11 @@ class Dependence:
         independent_codes, e, _ = self._independent(line, grouping, line.e)
         if (smooth := smoothness(grouping, independent_codes, e)) > (HINT if grouping.by_design else BEYOND_DOUBT):
             # Subjects that were numbered in the order of their outcomes are smoother than chance lets a measurement be.
-            return grouping.in_blocks and grouping.size >= PLENTY_OF_GROUPS and smooth > 1 - BEYOND_DOUBT
+            return grouping.in_blocks and smooth > 1 - BEYOND_DOUBT
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.
         across, inside = self.runs_across(grouping), p_value_within(line.e, codes, self.pairs) < EVIDENCE
-        if timeline.timed and timeline.unit is None:
+        if timeline.is_series:
             return not (across or (inside and timeline.column and grouping.in_blocks))
         return self.structure.sorting is not None or not (across and inside)
 

@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.checks.patterns.groups import Grouping, less_group_means, mid_ranks
-from linewise.checks.thresholds import (
-    FEW_GROUPS,
-    MANY_GROUPS,
-)
+from linewise.checks.thresholds import FEW_GROUPS
 from linewise.core.arrays import Floats, Ints
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.distributions import f_p_value
@@ -65,7 +62,7 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     if len(counts) < FEW_GROUPS:
         # Too few values to show either roughness or too much smoothness.
         return 0.5
-    if len(counts) >= MANY_GROUPS and not grouping.by_design:
+    if not grouping.by_design:
         # A steep trend makes large steps too.
         along = mid_ranks(codes.astype(np.float64))
         ranks -= np.polyval(np.polyfit(along, ranks, 2), along)

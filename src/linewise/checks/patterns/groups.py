@@ -110,6 +110,21 @@ class Grouping(NamedTuple):
         """A column for each group but the first; shape (size - 1, rows)."""
         return np.asarray(self.codes == np.arange(1, self.size)[:, None], dtype=np.float64)
 
+    def means(self, values: Array) -> Floats:
+        """Each group's mean of some values over the sample."""
+        return np.bincount(self.codes, values) / np.bincount(self.codes)
+
+    def crossed(self, other: "Grouping") -> "Grouping":
+        """The cells that these groups make with the other's."""
+        cells, codes = np.unique(self.codes * other.size + other.codes, return_inverse=True)
+        columns = tuple(dict.fromkeys(self.columns + other.columns))
+        return Grouping(columns, codes, len(cells), False, None, (self, other))
+
+    @property
+    def are_plots(self) -> bool:
+        """Whether the cells of two parts are many, and hold several rows each."""
+        return max(MANY_GROUPS - 1, *(part.size for part in self.parts)) < self.size <= len(self.codes) / 2
+
     def within(self, other: "Grouping") -> bool:
         """Whether each of these groups lies inside one of the other's."""
         owners = np.zeros(self.size, dtype=np.intp)
@@ -137,11 +152,10 @@ def codes_of(chunk: Chunk, names: Sequence[str]) -> Ints:
     return np.unique(codes, axis=1, return_inverse=True)[1].ravel()
 
 
-def absorbed_groupings(sample: Sample) -> list[Grouping]:
-    """The groups of each absorbed factor."""
-    named = zip(sample.fit.design.formula.absorbed, sample.effects, strict=True)
-    renumbered = {columns: np.unique(codes, return_inverse=True)[1] for columns, codes in named}
-    return [Grouping(columns, codes, int(codes.max()) + 1, True) for columns, codes in renumbered.items()]
+def own_groupings(sample: Sample) -> list[Grouping]:
+    """The groups of each absorbed or random factor."""
+    coded = {columns: codes_of(sample.chunk, columns) for columns in sample.fit.groupings}
+    return [Grouping(columns, codes, int(codes.max()) + 1, True) for columns, codes in coded.items()]
 
 
 def column_groupings(sample: Sample) -> list[Grouping]:
@@ -199,17 +213,8 @@ def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:
         first, second = sorted(parts, key=lambda part: (part.used, -part.size))
         # Two short lists of categories, with a crowd in each cell, make an interaction and no plots.
         is_crowded = first.size < MANY_GROUPS and len(first.codes) > PLOT_ROWS * first.size * second.size
-        if first.used or first.size < FEW_GROUPS or is_crowded:
-            continue
-        yield from filter(None, [plots(first, second)])
-
-
-def plots(first: Grouping, second: Grouping) -> Grouping | None:
-    """The cells of two labels, if they are many, were laid out by design, and hold several rows each."""
-    cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
-    pair = Grouping(first.columns + second.columns, codes, len(cells), False, None, (first, second))
-    are_many = max(first.size, second.size, MANY_GROUPS - 1) < pair.size <= len(codes) / 2
-    return pair if are_many and pair.by_design else None
+        if not (first.used or first.size < FEW_GROUPS or is_crowded):
+            yield from (cells for cells in [first.crossed(second)] if cells.are_plots and cells.by_design)
 
 
 def less_group_means(values: Floats, codes: Ints) -> Floats:
@@ -234,18 +239,17 @@ def follow(values: Array, others: Iterable[Floats]) -> bool:
 
 def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
     """Whether the rows are the cells of a table of counts: one for each combination of some columns' values."""
-    design = sample.fit.design
-    inputs, offsets = columns_in(*design.formula.variables), columns_in(*design.formula.offsets)
+    formula = sample.fit.design.formula
+    inputs, offsets = columns_in(*formula.variables), columns_in(*formula.offsets)
     classifying = [g for g in groupings if g.columns[0] not in offsets]
     has_counts = (sample.traits.is_count or sample.traits.has_trials) and not sample.fit.groupings
     if not has_counts or sum(g.used for g in classifying) < len(inputs):
         return False
-    cells, size = np.zeros(len(sample), dtype=np.intp), 1
+    cells, size = Grouping((), np.zeros(len(sample), dtype=np.intp), 1, False), 1
     for grouping in sorted(classifying, key=lambda grouping: (not grouping.used, grouping.size)):
-        found, combined = np.unique(cells * grouping.size + grouping.codes, return_inverse=True)
-        if len(found) > cells.max() + 1:
-            cells, size = combined, size * grouping.size
+        if (finer := cells.crossed(grouping)).size > cells.size:
+            cells, size = finer, size * grouping.size
         # A real table may lack some cells, and give a few twice.
-        if len(found) > MOST_LABELS * len(sample) or size > 2 * len(sample):
+        if cells.size > MOST_LABELS * len(sample):
             return size <= 2 * len(sample)
     return False

@@ -24,8 +24,9 @@ from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import t_p_value
+from linewise.passes.time_gaps import unpacked_days
 
-_PERIODS_IN_A_YEAR = (4, 12)
+_IN_A_YEAR = (4, 12)
 
 
 class Pairs(NamedTuple):
@@ -67,6 +68,11 @@ class Timeline(NamedTuple):
     unit: Grouping | None = None
     repeats: bool = False
 
+    @property
+    def is_series(self) -> bool:
+        """Whether the rows are one series in time."""
+        return self.timed and self.unit is None
+
 
 class Serial(NamedTuple):
     """The lag-1 correlation of the errors, and its two-sided p-value."""
@@ -82,16 +88,13 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
     # Years of two digits could be anything else, unless they run along each unit.
     for name in dates + ([] if spec.order else _calendar_columns(sample, SHORT_YEARS)):
         times = grouping_of(sample, name)
-        runs_along = name == spec.time_column or (name in dates and _is_monotone(times.codes, rows))
+        runs_along = name in dates and _is_monotone(times.codes, rows)
         if runs_along and times.size > MOST_LABELS * len(sample):
             return Timeline(rows, True, name)
         for unit in _units(sample, times, groupings):
             within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
             turns = rows.where(times.codes[rows.later] != times.codes[rows.earlier])
-            may_be_periods, is_one = (
-                runs_along and unit.size in _PERIODS_IN_A_YEAR,
-                spec.difference and not spec.cluster,
-            )
+            may_be_periods, is_one = runs_along and unit.size in _IN_A_YEAR, spec.difference and not spec.cluster
             if may_be_periods and (is_one or _are_periods(sample.view.scaled, unit, turns, within)):
                 return Timeline(rows, True, name)
             if _is_monotone(times.codes, within):
@@ -104,7 +107,7 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
 def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:
     """The column of times, if its numbers are in proportion to time. Those of 197512 and 197601 are not."""
     times = sample.chunk.columns.get(timeline.column or "")
-    return times if isinstance(times, np.ndarray) and not _are_packed_dates(times) else None
+    return times if isinstance(times, np.ndarray) and np.isnan(unpacked_days(times)).any() else None
 
 
 def _are_periods(e: Floats, unit: Grouping, turns: Pairs, within: Pairs) -> bool:
@@ -113,7 +116,7 @@ def _are_periods(e: Floats, unit: Grouping, turns: Pairs, within: Pairs) -> bool
     They are a panel only if a unit's rows are alike, more so than a year's last row and the next one, and the
     units' means do not go smoothly round the year.
     """
-    means = np.bincount(unit.codes, e) / np.bincount(unit.codes)
+    means = unit.means(e)
     means = (means - means.mean())[unit.codes[np.sort(np.unique(unit.codes, return_index=True)[1])]]
     by_chance = -ndtri(NEAR_EVIDENCE) / math.sqrt(len(within.later))
     is_smooth = means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means
@@ -132,21 +135,11 @@ def _calendar_columns(sample: Sample, years: tuple[int, int]) -> list[str]:
     for name, column in sample.chunk.columns.items():
         if isinstance(column, Labels) or name in columns_in(sample.fit.design.formula.outcome):
             continue
-        is_date = sample.info[name].kind == "date" or _are_packed_dates(column)
+        is_date = sample.info[name].kind == "date" or np.isfinite(unpacked_days(column)).all()
         if column.min() < column.max() and (is_date or years[0] <= column.min() <= column.max() <= years[1]):
             steps = np.diff(np.unique(column))
             found += [name] if is_date or np.mean(np.rint(steps / steps.min()) == 1) > 0.5 else []
     return found
-
-
-def _are_packed_dates(column: Floats) -> bool:
-    """Whether numbers spell a year and a month, and perhaps a day, as 197501 and 19750103 do."""
-    if not column.min() > 100 * YEARS[0]:
-        return False
-    has_days = column.max() > 1e7
-    months, days = np.divmod(column, 100) if has_days else (column, np.ones(1))
-    parts = zip((*np.divmod(months, 100), days), (YEARS, (1, 12), (1, 31)), strict=True)
-    return all(low <= part.min() and part.max() <= high and not (part % 1).any() for part, (low, high) in parts)
 
 
 def _is_monotone(codes: Ints, pairs: Pairs) -> bool:
@@ -156,8 +149,7 @@ def _is_monotone(codes: Ints, pairs: Pairs) -> bool:
 
 def _units(sample: Sample, times: Grouping, groupings: list[Grouping]) -> list[Grouping]:
     """The labels within which no time comes twice: the clusters first, and then the coarsest."""
-    labels = (g for g in groupings if g.is_label and 2 * g.size <= len(sample))
-    units = [g for g in labels if np.diff(np.sort(g.codes * times.size + times.codes)).all()]
+    units = [g for g in groupings if g.is_label and 2 * g.size <= len(sample) == g.crossed(times).size]
     return sorted(units, key=lambda unit: (unit.columns != (sample.fit.spec.cluster,), unit.size))
 
 
@@ -168,8 +160,8 @@ def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
         return Serial(0.0, 1.0)
     shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
     shared += (pairs.held / (1 - (line.sample.held + line.sample.absorbed)[line.keep[later]])).sum()
-    cap = CAPPED_RESIDUAL * math.sqrt(line.variance) if line.traits.is_linear else math.inf
-    e = line.e.clip(-cap, cap) / math.sqrt(line.variance or 1)
+    cap = CAPPED_RESIDUAL if line.traits.is_linear else math.inf
+    e = (line.e / math.sqrt(line.variance)).clip(-cap, cap)
     plain = float(pairs.correlation(e))
     correlation = plain + float(shared) / count
     # Where large residuals stand together, as in a file sorted by their spread, chance correlations are larger.
