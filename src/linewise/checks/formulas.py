@@ -13,7 +13,7 @@ from linewise.checks.evidence import Detail, Remedy, flags
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LEAST_DF, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LEAST_DF, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS, YEARS
 from linewise.core.dates import date_text
 from linewise.core.numbers import exact
 from linewise.data.cells.numerals import is_number
@@ -230,7 +230,8 @@ def _can_log(diagnosis: Diagnosis, variable: Node) -> bool:
     if not isinstance(variable, Name) or variable.name in (timeline.column, timeline.unit and timeline.unit.name):
         return False
     values = design.evaluator(diagnosis.sample.chunk).floats(variable)
-    return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values)
+    is_year = YEARS[0] <= values.min() and values.max() <= YEARS[1]
+    return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values) and not is_year
 
 
 def _kin(formula: Formula, variable: Node) -> list[Node]:

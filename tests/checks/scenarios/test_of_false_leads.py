@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built import cells, check, problems, remedy, seeds, series, text, ways
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways
 from scipy.signal import lfilter
 
 
@@ -99,3 +99,68 @@ def test_logarithms_that_leave_a_slight_curve_are_named_beside_a_spline(rng):
     z = rng.uniform(-5, 2, 300)
     finding = check("y ~ x", x=np.exp(z), y=np.exp(0.8 * z + 0.2 * np.sin(1.5 * z) + 0.3 * rng.normal(size=300)))[0]
     assert finding.remedy and ways(finding)[1:] == [{"formula": "log(y) ~ log(x)"}]
+
+
+def test_years_that_repeat_get_no_logarithm(rng):
+    year = rng.integers(1900, 2000, 200)
+    x = rng.lognormal(size=200)
+    y = x**2 * np.exp(0.2 * rng.normal(size=200))
+    assert remedy(check("y ~ x + year", x=x, year=year, y=y)["linearity"]) == "log(y) ~ log(x) + year"
+
+
+def test_seasons_speak_of_no_missed_pattern_where_there_is_none(rng):
+    finding = check("y ~ x", {"order": True}, x=rng.normal(size=96), y=3 * (np.arange(96) % 4) + rng.normal(size=96))
+    assert "every 4 rows" in finding["independence"].message and "missed pattern" not in finding["independence"].message
+
+
+def test_two_years_of_strong_seasons_are_enough(rng):
+    y = 9 * np.tile(rng.normal(size=12), 2) + rng.normal(size=24)
+    assert "every 12 rows" in check("y ~ x", {"order": True}, x=rng.normal(size=24), y=y)["independence"].message
+
+
+def test_a_scale_that_brings_a_curve_is_not_offered_beside_a_wrong_row():
+    x = np.arange(4.0, 15)
+    y = 4 + 0.345 * x + 0.003 * noise(11) + 4.25 * (x == 13)
+    assert ways(check("y ~ x", x=x, y=y)["outliers"]) == [{"exclude": [10]}]
+
+
+def test_gaps_beside_an_outcome_of_words(rng):
+    x = np.where(np.arange(200) % 4, rng.normal(size=200), np.nan)
+    assert (
+        "50 rows"
+        in check("y ~ x", {"family": "binomial"}, x=x, y=rng.choice(["no", "yes"], 200))["missing_values"].message
+    )
+
+
+def test_each_missing_random_term_is_named_for_what_it_is(rng):
+    person, item = cells(30, 12)
+    y = rng.normal(size=30)[person] + 2 * rng.normal(size=12)[item] + rng.normal(size=360)
+    finding = check("y ~ x + (1 | person)", y=y, x=rng.normal(size=12)[item], person=person, item=text(item))
+    assert "give each item its own level" in str(finding["independence"])
+
+
+def test_harmless_spread_in_a_mixed_model_is_offered_no_other_model(rng):
+    g, (x, e) = np.arange(1_200) // 20, rng.uniform(-1, 1, (2, 1_200))
+    finding = check("y ~ x + (1 | g)", g=g, x=x, y=x + rng.normal(size=60)[g] + (1 + x / 3) * e)["equal_variance"]
+    assert finding.verdict == "minor" and not finding.ways
+
+
+@seeds(88)
+def test_robust_errors_are_no_remedy_for_a_wrong_row(rng):
+    x = np.repeat([1.0, 2, 5, 7, 9, 14], [2, 2, 3, 2, 3, 2])
+    y = 4 - 0.75 * x + 0.07 * x * rng.normal(size=14) + 6 * (np.arange(14) == 12)
+    assert remedy(check("y ~ x", x=x, y=y)["outliers"]) == {"exclude": [13]}
+
+
+@seeds(2)
+def test_a_curve_in_the_rows_that_scatter_most_is_not_put_down_to_related_rows(rng):
+    x = rng.lognormal(size=100)
+    finding = check("y ~ x", x=x, y=x + x**2 * rng.normal(size=100))["linearity"]
+    assert "rests on the rows that scatter most" in finding.message
+
+
+@seeds(0)
+def test_a_slope_whose_likelihood_shows_no_variation_is_not_asked_about(rng):
+    block, level, _ = cells(3, 4, 4)
+    y = rng.normal(size=3)[block] + 0.4 * rng.normal(size=12)[4 * block + level] + rng.normal(size=48)
+    assert check("y ~ level + (1 | block)", y=y, level=text(level), block=block)["random_slopes"].verdict == "ok"

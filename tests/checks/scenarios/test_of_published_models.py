@@ -28,6 +28,10 @@ def checked(reference):
     [
         # Prices and incomes that all rise with time cannot be told apart.
         ("AER/USGasG", "log(gas/population) ~ log(price) + log(income) + l", "collinearity", "problem"),
+        # Litter size and body weight overlap, yet each is clear at 5%.
+        ("DAAG/litters", "brainwt ~ bodywt + lsize", "collinearity", "minor"),
+        # The cable systems were matched within strata, though another label has a few more values.
+        ("pscl/RockTheVote", "cbind(r, n - r) ~ treated", "independence", "problem"),
         # Eight cells for five coefficients.
         ("MASS/eagles", "", "overdispersion", "unknown"),
         ("MASS/eagles", "", "outliers", "unknown"),
