@@ -164,3 +164,16 @@ def test_a_slope_whose_likelihood_shows_no_variation_is_not_asked_about(rng):
     block, level, _ = cells(3, 4, 4)
     y = rng.normal(size=3)[block] + 0.4 * rng.normal(size=12)[4 * block + level] + rng.normal(size=48)
     assert check("y ~ level + (1 | block)", y=y, level=text(level), block=block)["random_slopes"].verdict == "ok"
+
+
+@seeds(0, 1, 3)
+def test_two_rows_of_a_group_that_disagree_are_measured_from_each_other(rng):
+    g, (x, e) = np.arange(60) // 2, rng.normal(size=(2, 60))
+    y = x + rng.normal(size=30)[g] + e + 20 * (np.arange(60) == 0)
+    # The second route: one indicator for the first row, beside one for each group.
+    columns = np.column_stack([np.arange(60) == 0, x, np.eye(30)[g]])
+    estimates, (squares,) = np.linalg.lstsq(columns, y)[:2]
+    t = estimates[0] / np.sqrt(squares / 28 * np.linalg.inv(columns.T @ columns)[0, 0])
+    finding = check("y ~ x | g", x=x, y=y, g=g)["outliers"]
+    assert sorted(finding.rows) == [1, 2] and finding.verdict == "problem"
+    assert float(finding.message.split("by up to ")[1].split()[0]) == pytest.approx(t, rel=0.05)

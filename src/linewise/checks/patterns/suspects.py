@@ -235,5 +235,5 @@ def _pruned(whole: Refit, clean: Refit) -> Refit:
     suspects = set_aside(whole, clean)
     far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, NEAR_EVIDENCE)
     far |= remoteness(clean, suspects) > REMOTE
-    suspects = suspects[far & ~are_replicates(whole, suspects)]
+    suspects = suspects[(far if far.any() else ~far) & ~are_replicates(whole, suspects)]
     return whole.on(np.setdiff1d(whole.keep, suspects, assume_unique=True))

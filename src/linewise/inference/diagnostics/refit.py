@@ -123,7 +123,9 @@ class Refit:
         # The rows that are left in a group take over the leverage of the others.
         finest = max(sample.effects, key=np.max)
         shares = np.bincount(finest, self._effect_weights)[finest] / np.bincount(finest, self.weights)[finest]
-        self.absorbed = self.absorbed / shares
+        # Neither row of a pair can be judged by the other. With both left out, the effect still comes from them.
+        is_lost_pair = ((np.bincount(finest) == 2) & (np.bincount(finest, is_kept) == 0))[finest]
+        self.absorbed = np.where(is_lost_pair, -self.absorbed, self.absorbed / shares)
 
     def _problem(self, columns: Floats, slopes: Floats, observed: bool = False) -> tuple[Block, float]:
         """The least-squares problem of a step from these slopes, and the likelihood's kernel there."""
