@@ -24,7 +24,6 @@ BELOW = {
     "ranks": [row("Median", statistics.median), row("Min", min), row("Max", max)],
     "below a gap": [[], row("spread", statistics.stdev), ["skew", 1.2, 0.1]],
     "formulas filled too far": [[None, 0, 0]] * 70,
-    "links to empty cells": [[0, 0, 0]] * 2,
 }
 
 
@@ -78,7 +77,7 @@ AMONG = {
 
 
 @pytest.mark.parametrize("rows", AMONG.values(), ids=AMONG)
-def test_means_among_the_data_are_left_out(rows, written, load):
+def test_means_among_the_data_are_left_out(rows, written, load, either_way):
     read = load(written(rows), "x y")
     assert read.columns == {"x": X, "y": Y}
     assert len(load(written(rows), "x y", **read.scan.notices[0].ways[0].options).rows) == len(rows) - 1
@@ -87,3 +86,71 @@ def test_means_among_the_data_are_left_out(rows, written, load):
 def test_average_may_be_a_grade(written, load):
     rows = [ROWS[0], *(["Average" if at % 3 else "Good", *cells[1:]] for at, cells in enumerate(ROWS[1:]))]
     assert load(written(rows), "x y").columns == {"x": X, "y": Y}
+
+
+def count_after_each_way(path, load, cause):
+    with pytest.raises(lw.DataError, match=cause) as refusal:
+        load(path, "x y")
+    return [len(load(path, "x y", **way.options).rows) for way in refusal.value.ways]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*ROWS, [0, 0, 0], [0, 0, 0]],
+        [["x", "y", "ratio"], *([x, y, round(y / x, 2)] for x, y in zip(X, Y, strict=True)), *[[0, 0, None]] * 2],
+    ],
+    ids=["a group called 0", "no ratio of zeros"],
+)
+def test_last_zeros_that_may_be_data_are_asked_about(rows, written, load):
+    assert count_after_each_way(written(rows), load, "only zeros") == [14]
+
+
+SCORES = [["g", "x", "y"], ["low", 1, 10], ["low", 2, 12], ["high", 4, 16], ["high", 5, 18]]
+
+
+@pytest.mark.parametrize("at", [3, 5])
+@pytest.mark.parametrize("level", [["median", 3, 14], ["Min", 1, 10]])
+def test_a_level_that_may_be_a_statistic_by_chance_is_asked_about(level, at, written, load):
+    assert count_after_each_way(written([*SCORES[:at], level, *SCORES[at:]]), load, level[0]) == [4, 5]
+
+
+def test_short_ranks_bear_each_other_out(written, load):
+    assert len(load(written([*SCORES, ["Min", 1, 10], ["Max", 5, 18]]), "x y").rows) == 4
+
+
+def test_a_level_whose_other_rows_are_no_statistics_is_data(written, load):
+    scores = [1, 3, 2, 0, 1, 3, 2, 2, 2, 3, 1, 0]
+    rows = [["nerve", "y"], *zip(["ulnar", "radial", "median"] * 4, scores, strict=True)]
+    assert load(written(rows), "y").columns == {"y": scores}
+
+
+def test_a_name_is_not_left_out_with_the_means(written, load):
+    rows = [ROWS[0], row("Mean", statistics.mean), *FIRST, row("Max", max), *SECOND]
+    assert load(written(rows), "x y").columns["y"] == [*Y[:7], 87, *Y[7:]]
+
+
+def test_a_mean_that_is_off_is_not_fitted_beside_those_that_are_left_out(written, load):
+    rows = [ROWS[0], *FIRST, of_rows("Mean", statistics.mean, FIRST), *SECOND, ["Mean", 13.7, 79]]
+    assert count_after_each_way(written(rows), load, "Mean") == [12, 14]
+
+
+def test_a_group_of_one_row_has_a_mean_too(written, load):
+    rows = [*ROWS[:2], ["A Average", *ROWS[1][1:]], *ROWS[2:-1], of_rows("B Average", statistics.mean, ROWS[2:-1])]
+    assert load(written(rows), "x y").columns == {"x": X[:-1], "y": Y[:-1]}
+
+
+def test_a_last_group_is_not_left_out_with_the_means_above_it(written, load):
+    first, second = ROWS[1:10], ROWS[10:]
+    means = [of_rows("Mean", statistics.mean, rows) for rows in (first, second)]
+    assert load(written([ROWS[0], *first, [], means[0], [], *second, means[1]]), "x y").columns == {"x": X, "y": Y}
+
+
+def test_a_statistic_that_is_off_is_not_fitted_beside_a_mean(written, load):
+    rows = [ROWS[0], row("Mean", statistics.mean), ["SD", 3.1, 9.9], *ROWS[1:]]
+    assert count_after_each_way(written(rows), load, "SD") == [12, 13]
+
+
+def test_the_way_to_keep_a_last_row_keeps_it(written, load):
+    path = written(ROWS + BELOW["an SD"])
+    assert len(load(path, "x y", **load(path, "x y").scan.notices[0].ways[0].options).rows) == 13

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,45 +15,98 @@ from linewise.core.words import counted
 from linewise.data.cells.problems import as_real
 from linewise.data.layout.footer import LONGEST_SHEET, Footer
 from linewise.data.layout.subtotals import FIRST_COLUMNS
-from linewise.data.layout.summaries import STATISTIC_LABEL, matches
+from linewise.data.layout.summaries import STATISTIC_LABEL, STATISTIC_WORD, Match, are_summaries, matcher, numbers_of
 from linewise.data.pieces.raw_table import HeldTable, Piece
+
+
+class _Marked(NamedTuple):
+    """A row that is labelled like a statistic. ``run`` is the place of the first of those that stand with it."""
+
+    at: int
+    run: int
+    label: str
+    cells: list[str]
+    match: Match | None
+
+
+def may_hold_averages(text: str) -> bool:
+    """Whether some rows have a word for a statistic."""
+    return bool(pl.Series([text]).str.contains(STATISTIC_WORD)[0])
 
 
 def without_averages(table: HeldTable, footer: Footer) -> HeldTable:
     """The table, from which the rows are taken that are marked as such statistics and hold them."""
     columns, lines = table.cells[:FIRST_COLUMNS], table.lines
-    if lines is None or not 0 < len(lines) <= LONGEST_SHEET:
+    if lines is None or not 0 < len(lines) <= LONGEST_SHEET or (labels := _labels(columns)) is None:
         return table
-    texts = [cells for cells in columns if cells.dtype == pl.String and cells.str.contains("[A-Za-z]").any()]
-    if not texts:
+    by_word, options = _marked_rows(columns, labels, footer.decimal), footer.options
+    runs: dict[int, list[Match | None]] = {}
+    for row in chain(*by_word):
+        runs.setdefault(row.run, []).append(row.match)
+    certain = {start for start, run in runs.items() if are_summaries(run)}
+    found: list[_Marked] = []
+    doubtful: list[_Marked] = []
+    for rows in by_word:
+        if any(row.run in certain for row in rows):
+            found += [row for row in rows if row.match]
+            doubtful += [row for row in rows if not row.match]
+        elif all(row.match and row.match.suspect for row in rows):
+            doubtful += rows
+    if any(cell.strip() in options.keep for row in found for cell in row.cells):
         return table
-    stacked = pl.concat(texts)
-    is_label = stacked.str.contains(STATISTIC_LABEL).fill_null(False)
-    if not is_label.any():
+    for row in doubtful:
+        if row.label in options.missing:
+            found.append(row)
+        elif row.label not in options.keep:
+            why = "but unlike other such rows, it holds no statistic of the data"
+            if row.match:
+                why = f"and holds the {row.match.statistic} of other rows, which may be by chance"
+            raise footer.doubt(row.label, int(lines[row.at]), why)
+    if not found:
         return table
-    marked: Mask = np.logical_or.reduce(is_label.to_numpy().reshape(len(texts), -1))
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
-    found, is_certain, places = np.zeros_like(marked), False, np.arange(len(lines))
-    for (_, previous), (start, end) in pairwise([(0, 0), *edges.reshape(-1, 2)]):
-        rows = [[_text(cells[int(at)], footer.decimal) for cells in columns] for at in range(start, end)]
-        groups = (~marked & (places >= previous) & (places < start), ~marked)
-        near, whole = (matches(rows, partial(_pieces, columns, group), footer.decimal) for group in groups)
-        own = [first or second for first, second in zip(near, whole, strict=True)]
-        # Average is a grade too. Its first rows show that.
-        if not (any(own) or found.any()):
-            return table
-        found[start:end] = [match is not None for match in own]
-        is_certain |= any(match and match.certain for match in own)
-    labels = stacked.filter(is_label & pl.Series(np.tile(found, len(texts)))).str.strip_chars()
-    if not is_certain or labels.is_in(footer.options.keep).any():
-        return table
+    first, kept = min(found), ~np.isin(np.arange(len(lines)), [row.at for row in found])
     text = (
-        f"{footer.name} has {counted(int(found.sum()), 'row')} of means or other statistics among the data, first on "
-        f"{footer.word} {lines[found.argmax()]}. Such rows were left out."
+        f"{footer.name} has {counted(len(found), 'row')} of means or other statistics among the data, first on "
+        f"{footer.word} {lines[first.at]}. Such rows were left out."
     )
-    table.cells, table.lines = [cells.filter(~found) for cells in table.cells], lines[~found]
-    table.notices += (Notice(text, (as_real(footer.options, labels[0], purpose="keep them as data"),), True, text),)
+    ways = () if first.label in options.missing else (as_real(options, first.label, purpose="keep them as data"),)
+    table.cells, table.lines = [cells.filter(kept) for cells in table.cells], lines[kept]
+    table.notices += (Notice(text, ways, True, text),)
     return table
+
+
+def _labels(columns: Sequence[pl.Series]) -> pl.Series | None:
+    """Each row's first label as a statistic, if any row has one."""
+    texts = [cells for cells in columns if cells.dtype == pl.String and cells.str.contains("[A-Za-z]").any()]
+    if not texts or not pl.concat(texts).str.contains(STATISTIC_LABEL).any():
+        return None
+    labels = (pl.when(cells.str.contains(STATISTIC_LABEL)).then(cells) for cells in texts)
+    return pl.select(pl.coalesce(labels).str.strip_chars()).to_series()
+
+
+def _marked_rows(columns: Sequence[pl.Series], labels: pl.Series, decimal: str) -> list[list[_Marked]]:
+    """The labelled rows for each word, as far as it takes to see that the word is a level, as Average may be."""
+    marked, places = labels.is_not_null().to_numpy(), np.arange(len(labels))
+    words = labels.str.extract(STATISTIC_WORD).str.to_lowercase().to_list()
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    of_whole = matcher(partial(_pieces, columns, ~marked), decimal)
+    by_word: dict[str, list[_Marked]] = {}
+    certain, levels = set(), set()
+    for (_, previous), (start, end) in pairwise([(0, 0), *edges.reshape(-1, 2).tolist()]):
+        of_group = matcher(partial(_pieces, columns, (places >= previous) & (places < start)), decimal)
+        run = []
+        for at in (at for at in range(start, end) if words[at] not in levels):
+            cells = [_text(column[at], decimal) for column in columns]
+            if not numbers_of(cells, decimal):
+                continue
+            match = of_group(cells) or of_whole(cells)
+            by_word.setdefault(words[at], []).append(_Marked(at, start, labels[at], cells, match))
+            run.append(match)
+            if are_summaries(run):
+                certain.add(words[at])
+            elif not match and words[at] not in certain:
+                levels.add(words[at])
+    return [rows for word, rows in by_word.items() if word not in levels]
 
 
 def _pieces(columns: Sequence[pl.Series], rows: Mask, places: list[int]) -> list[Piece]:

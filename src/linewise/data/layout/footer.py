@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
 from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value, is_word
-from linewise.data.layout.summaries import STATISTIC_LABEL, matches, sums_up
+from linewise.data.layout.summaries import STATISTIC_LABEL, are_summaries, matcher, sums_up
 from linewise.data.pieces.raw_table import Piece
 
 # Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
@@ -113,7 +113,7 @@ class Footer:
         )
 
     def _filler_start(self, rows: Sequence[TextRow]) -> int:
-        """Where the last rows start that hold only zeros, and lack a column that is filled or worded above."""
+        """Where the last rows start that hold only zeros, and lack the first column, which is filled above."""
         start = len(rows)
         while start and all(map(_NOTHING.fullmatch, rows[start - 1].filled)):
             start -= 1
@@ -121,8 +121,16 @@ class Footer:
             return len(rows)
         for place in range(min(self.width, FIRST_CELLS)):
             cells = [row.cell(place) for row in rows[:start]]
-            if all(map(is_word, cells)) or (all(cells) and not any(row.cell(place) for row in rows[start:])):
+            is_lacking = all(cells) and not any(row.cell(place) for row in rows[start:])
+            if is_lacking and place == 0:
                 return start
+            # A control may be called 0, and true zeros have no ratio and no answer to the next question.
+            if is_lacking or all(map(is_word, cells)):
+                raise DataError(
+                    f"From {self.word} {rows[start].line} on, {self.name} has only zeros and empty cells, unlike the "
+                    "rows above. If formulas gave them beyond the data, remove those rows.",
+                    [as_real(self.options, "0", purpose="keep them as data")],
+                )
         return len(rows)
 
     def _summaries_apart(self, rows: Sequence[TextRow], end: int, above: RowsAbove) -> int:
@@ -149,12 +157,13 @@ class Footer:
         # A row of sums or counts has no more decimals than the data, and may stand first.
         for start in () if odd is None else range(odd, max(odd - 3, 2), -1):
             block = rows[start:end]
-            found = matches([row.cells[: self.width] for row in block], partial(above, start), self.decimal)
+            found = list(map(matcher(partial(above, start), self.decimal), (row.cells[: self.width] for row in block)))
             if any(cell in self.options.keep for row in block for cell in row.filled):
                 return None
-            if not (any(match and match.certain for match in found) and (found[0] or start in gaps)):
+            if not (are_summaries(found) and (found[0] or start in gaps)):
                 continue
-            if start in gaps or all(found):
+            # Below a later gap, another group may follow.
+            if start in gaps[-1:] or all(found):
                 # One bare row of sums or means is asked about, by the columns that the model uses.
                 is_bare = len(block) == 1 and start not in gaps and not any(map(is_word, block[0].filled))
                 return None if is_bare and found[0] and found[0].statistic in ("sum", "mean") else start
@@ -164,8 +173,8 @@ class Footer:
             (match, row), unknown = next(p for p in zip(found, block, strict=True) if p[0]), block[found.index(None)]
             raise DataError(
                 f"In {self.name}, {self.word} {row.line} holds the {match and match.statistic} of the rows above, and "
-                f"it is unclear whether {self.word} {unknown.line} is data. Remove the summaries, or put an empty row "
-                "above them.",
+                f"it is unclear whether {self.word} {unknown.line} is data. Remove the summaries, or put them last, "
+                "together below an empty row.",
                 [as_real(self.options, row.filled[-1], purpose="keep them as data")],
             )
         return None

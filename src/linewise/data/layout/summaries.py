@@ -21,10 +21,11 @@ from linewise.data.pieces.raw_table import Piece
 Above = Callable[[list[int]], Iterable[Piece]]
 
 _WORDS = (
-    r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|median|sd|s\.d|sem?|%? ?(?:rsd|cv)|min|max|"
-    r"std?\.? ?dev\w*|standard (?:deviation|error)|variance"
+    r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|median|sd|s\.d|sem?|%? ?(?:rsd|cv)|"
+    r"(?:min|max)(?:imum)?|std?\.? ?dev\w*|standard (?:deviation|error)|variance"
 )
 STATISTIC_LABEL = rf"(?i)^\s*(?:(?:{_WORDS})\b.{{0,30}}|.{{1,30}} (?:{_WORDS})[.:]?)\s*$"
+STATISTIC_WORD = rf"(?i)(?-u:\b)({_WORDS})(?-u:\b)"
 # Values of the data themselves, which a row of data may equal. Only its label shows that one is meant.
 _RANKED = {
     "median": re.compile(r"med(?:ian)?"),
@@ -34,10 +35,14 @@ _RANKED = {
 
 
 class Match(NamedTuple):
-    """The statistic that all of a row's numbers are, and whether that is beyond chance."""
+    """The statistic that all of a row's numbers are, and whether that is beyond chance.
+
+    A row is ``suspect`` if its label names that statistic, though a level of that name may have such numbers.
+    """
 
     statistic: str
     certain: bool
+    suspect: bool = False
 
 
 def column_numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
@@ -80,8 +85,8 @@ def sums_up(cells: Sequence[str], above: Above, decimal: str) -> bool:
     return certain
 
 
-def matches(rows: Sequence[Sequence[str]], above: Above, decimal: str) -> list[Match | None]:
-    """Which statistic of the rows above each of these rows is, if any. It holds their columns in memory."""
+def matcher(above: Above, decimal: str) -> Callable[[Sequence[str]], Match | None]:
+    """Tells which statistic of the rows above a row is, if any. It holds their columns in memory."""
 
     # A row of data fails at its first column or two, so the others are seldom read.
     @cache
@@ -90,14 +95,21 @@ def matches(rows: Sequence[Sequence[str]], above: Above, decimal: str) -> list[M
         numbers = [part for part in parts if part is not None]
         return _statistics(np.hstack(numbers)) if parts and len(numbers) == len(parts) else {}
 
-    return [_match(cells, statistics, decimal) for cells in rows]
+    return lambda cells: _match(cells, statistics, decimal)
+
+
+def are_summaries(block: Iterable[Match | None]) -> bool:
+    """Whether it is beyond chance that rows which stand together are statistics. A minimum bears out a maximum."""
+    found = [match for match in block if match]
+    ranks = {match.statistic for match in found} & {*_RANKED}
+    return any(match.certain or (match.suspect and len(ranks) > 1) for match in found)
 
 
 @np.errstate(all="ignore")
 def _statistics(column: Array) -> dict[str, float]:
     values = column[np.isfinite(column)].astype(np.float64)
     if len(values) < 2:
-        return {}
+        return {name: value for value in values for name in ("mean", "median")}
     sd, mean = values.std(ddof=1), values.mean()
     low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
     return {
@@ -130,14 +142,14 @@ def _match(cells: Sequence[str], statistics: Callable[[int, str], Mapping[str, f
         if not shared:
             return None
     words = [cell.strip(" :.").casefold() for cell in cells]
+    is_long = sum(_digits(number) - 1 for number in stated.values()) > 3
     for name in shared:
         if name in _RANKED and any(map(_RANKED[name].fullmatch, words)):
             # Max is a name too, and may have the top score in a column or two.
-            return Match(name, name == "median" or len(stated) > 2 or "min" in words or "minimum" in words)
+            return Match(name, name == "median" and is_long, name != "maximum" or len(stated) > 2)
     # What is computed has digits that a row of data matches only by a rare chance.
     is_computed = bool(shared) and not any(name in _RANKED or "quartile" in name or name == "range" for name in shared)
-    digits = sum(_digits(number) - 1 for number in stated.values())
-    return Match(shared[0], is_computed and digits > 3) if shared else None
+    return Match(shared[0], is_computed and is_long) if shared else None
 
 
 def _is_shown_as(value: float, number: WrittenNumber, decimal: str) -> bool:

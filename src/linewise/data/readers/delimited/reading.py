@@ -8,6 +8,8 @@ from pathlib import PurePath
 
 from linewise.core.errors import OptionError
 from linewise.data.data_file import DataFile
+from linewise.data.layout.averages import may_hold_averages
+from linewise.data.layout.footer import LONGEST_SHEET
 from linewise.data.layout.header import FIRST_ROWS, column_names
 from linewise.data.layout.several_tables import TableSpan, choose, for_later_tables
 from linewise.data.pieces.raw_table import RawTable
@@ -42,7 +44,14 @@ def read(request: Request) -> RawTable:
             check_letters(name, start, column_names(layout.names), request.wanted)
         table = DelimitedTable(file, recode_from, layout)
         table.notices = notices + table.notices
-        return table.held() if request.held and len(start) <= HELD_CELLS * layout.cell_bytes else table
+        if request.held and len(start) <= HELD_CELLS * layout.cell_bytes:
+            return table.held()
+        # A short table has its rows of means taken out, also where it is one of many or goes to a cluster.
+        is_short = table.rough_length <= 2 * LONGEST_SHEET and file.is_within(HELD_BYTES)
+        if is_short and may_hold_averages(start.decode(encoding, "ignore").partition("\n")[2]):
+            held = table.held()
+            return held if held.notices != table.notices else table
+        return table
 
     first = _layout_from(1, request, recode_from)
     lacks_names = request.held and first.header.matches < len(set(request.wanted))
