@@ -1,5 +1,6 @@
 """Sentences follow what a labelled column's codes mean, whichever way they run."""
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
@@ -89,3 +90,52 @@ def test_an_axis_says_which_way_the_codes_run(file):
     model = lw.fit("survey ~ g", file)
     assert flat(model.plot("fit").axes[0].get_ylabel()) == "survey (1 = Yes, 2 = No)"
     assert flat(model.plot("coefficients").axes[0].get_xlabel()) == "Difference in survey (1 = Yes, 2 = No)"
+
+
+@pytest.mark.parametrize("header", ["Smoker (0/1=no/yes)", "Smoker (0,1 = no, yes)", "Smoker (1=yes, else=0)"])
+def test_a_key_in_another_form_is_not_taken_apart(header):
+    model = lw.fit(f"ill ~ `{header}`", {"ill": ILL, header: GROUP})
+    assert f"Where {header.lower()} is no, the probability of ill is 20" in flat(model.explain())
+
+
+def test_a_key_may_give_the_meanings_first():
+    model = lw.fit("ill ~ `Smoker (yes=0, no=1)`", {"ill": ILL, "Smoker (yes=0, no=1)": GROUP})
+    assert "Where smoker is 1 (no) rather than 0 (yes)," in flat(model.explain())
+
+
+def odds_ratios_offered(outcome, data):
+    model = lw.fit(f"`{outcome}` ~ g", data)
+    (notice,) = (notice for notice in model.notices if "only two values" in notice.text)
+    return [np.exp(model.refit(**way.options).coefficients["estimate"].to_numpy()[-1]) for way in notice.ways]
+
+
+ODDS_RATIO = (14 / 6) / (4 / 16)
+
+
+@pytest.mark.parametrize("outcome", LABELS)
+def test_the_odds_that_are_offered_are_those_of_yes(file, outcome):
+    assert odds_ratios_offered(outcome, file) == pytest.approx([ODDS_RATIO])
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "ratios"),
+    [
+        ("Ill (1=yes, 2=no)", 2 - ILL, [ODDS_RATIO]),
+        ("Ill (0=yes, 1=no)", 1 - ILL, [ODDS_RATIO]),
+        ("State (1=case, 2=control)", 2 - ILL, [ODDS_RATIO, 1 / ODDS_RATIO]),
+        ("state", ILL + 1, [ODDS_RATIO]),
+    ],
+)
+def test_the_odds_that_are_offered_follow_a_key(header, values, ratios):
+    assert odds_ratios_offered(header, {header: values, "g": GROUP}) == pytest.approx(ratios)
+
+
+def test_a_label_that_is_the_outcomes_name_is_the_event():
+    model = lw.fit("dead ~ g", {"dead": ILL.map({0: "living", 1: "Dead"}), "g": GROUP}, family="binomial")
+    assert_shown(model.explain(), "the odds of dead are # times as high", ODDS_RATIO)
+
+
+def test_a_key_may_share_its_brackets_with_a_remark():
+    header = "Smoker (ever; 1=yes, 2=no)"
+    model = lw.fit(f"ill ~ `{header}`", {"ill": ILL, header: GROUP + 1})
+    assert "Where smoker (ever) is 2 (no) rather than 1 (yes)," in flat(model.explain())

@@ -12,13 +12,16 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.core.spec import FitSpec, WeightKind
+from linewise.data.chunk import NUMBER
+from linewise.design.design import Design
+from linewise.design.outcomes import likely_events
 from linewise.estimators.capabilities import RowInfluence
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.vocabulary import Vocabulary
-from linewise.formula.syntax import label
+from linewise.formula.syntax import Name, label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import (
@@ -106,7 +109,7 @@ def _fit(dataset: Dataset) -> Fit:
     squares = SumsOfSquares(explained, solution.ss_residual)
     fit = with_likelihood(Fit(LeastSquares(), dataset.spec, design, solution, tally, dataset), squares, log_weights)
     if len(values) == 2 and count > 5 and not dataset.spec.difference:
-        return fit.with_notices(_two_values_notice(outcome, values, dataset.spec))
+        return fit.with_notices(_two_values_notice(design, sorted(values), dataset.spec))
     return fit
 
 
@@ -154,17 +157,19 @@ def exact_fit_notice(outcome: str) -> Notice:
     )
 
 
-def _two_values_notice(outcome: str, values: frozenset[float], spec: FitSpec) -> Notice:
-    low, high = sorted(values)
-    options: dict[str, object] = {"family": "binomial"}
-    if (low, high) != (0, 1):
-        options["event"] = exact(high)
-    # Other methods start from this fit and keep its notices, but have no binomial form.
-    options |= {name: None for name in ("method", "quantile") if name in spec.options()}
-    return Notice(
-        f"The outcome {outcome} has only two values, and a straight line can predict beyond them.",
-        (Change("model the odds instead", options),),
-    )
+def _two_values_notice(design: Design, values: list[float], spec: FitSpec) -> Notice:
+    node = design.formula.outcome
+    name, info = (node.name, design.info[node.name]) if isinstance(node, Name) else ("", NUMBER)
+    events, ways = likely_events(name, values, info), []
+    for event, meaning in events.items():
+        options: dict[str, object] = {"family": "binomial"}
+        if values != [0, 1] or event != 1:
+            options["event"] = meaning if meaning in (info.codes or ()) else exact(event)
+        # Other methods start from this fit and keep its notices, but have no binomial form.
+        options |= {name: None for name in ("method", "quantile") if name in spec.options()}
+        ways.append(Change(f"model the odds of {meaning}" if len(events) > 1 else "model the odds instead", options))
+    text = f"The outcome {label(node)} has only two values, and a straight line can predict beyond them."
+    return Notice(text, tuple(ways))
 
 
 def _restate(rows: Rows) -> tuple[Block, _Extra]:

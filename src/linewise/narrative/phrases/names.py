@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from linewise.core.dates import date_text
+from linewise.core.legends import split_legend
 from linewise.core.names import folded
 from linewise.core.numbers import exact, short
 from linewise.core.words import counted, listed
@@ -18,7 +19,6 @@ from linewise.formula.syntax import Call, Chain, Name, Node, bare, is_condition,
 from linewise.formula.tokens import lag_of
 from linewise.formula.words import condition_words
 from linewise.narrative.phrases.grammar import singular, uncapitalised
-from linewise.narrative.phrases.legends import split_legend
 
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]{1,24}?)\s*[)\]]")
 _UNIT_WORDS = (
@@ -238,6 +238,7 @@ class Names:
             is_plain = is_no_and_yes([meanings.get(other, "no"), meanings.get(event, "yes")])
         else:
             is_plain = is_no_and_yes([other, event]) and not (event == "1" and _KIND.search(named.label))
+        is_plain |= folded(meanings.get(event, event)) == folded(named.text)
         return named.text if is_plain else f"{named.text} being {meanings.get(event, event)}"
 
     def levels(self, quantity: Quantity) -> Sequence[str]:
