@@ -54,3 +54,16 @@ def test_a_value_that_stands_for_others_is_named_as_such(column, cause):
 
 def test_grades_with_a_plus_are_categories():
     assert len(lw.fit("y ~ g", {"y": Y, "g": ["0", "1+", "2+", "3+"] * 5}).coefficients) == 4
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        pd.date_range("2020-03-03", periods=20),
+        pd.date_range("2020-01-01", periods=10, freq="MS").union(pd.date_range("2021-01-31", periods=10, freq="ME")),
+    ],
+    ids=["one month", "first days and then last days"],
+)
+def test_early_days_in_another_form_are_read_where_a_swap_would_set_them_apart(days):
+    rows = {"y": Y, "t": [day.strftime("%Y-%m-%d" if day.day <= 12 else "%d/%m/%Y") for day in days]}
+    close(lw.fit("y ~ t", rows).coefficients["estimate"][1], np.polyfit((days - days[0]).days, Y, 1)[0])

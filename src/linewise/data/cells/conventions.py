@@ -174,6 +174,8 @@ def _refuse_half_converted(dates: Mapping[str, WrittenDate], options: ReadOption
         return
     if any(max(map(int, date.parts[:2])) <= 12 for date in left) or any(cell in options.keep for cell in converted):
         return
+    if not _swap_brings_them_together(list(converted.values()), left):
+        return
     for cell, date in converted.items():
         if int(date.parts[1]) != int(date.parts[2]):
             reason = (
@@ -181,6 +183,15 @@ def _refuse_half_converted(dates: Mapping[str, WrittenDate], options: ReadOption
                 "and left the later days as text. Import the dates again in their own order."
             )
             raise CellProblem(cell, reason, [as_real(options, cell, purpose="take them as they stand")])
+
+
+def _swap_brings_them_together(converted: Sequence[WrittenDate], left: Sequence[WrittenDate]) -> bool:
+    """Whether most dates lie within a month of the others once they are swapped, and no fewer than as they stand."""
+    days = [day for date in left for order in ("dmy", "mdy") if (day := date.value(order)) is not None]
+    low, high = min(days, default=0) - 31, max(days, default=0) + 31
+    swapped = [date._replace(parts=(date.parts[0], date.parts[2], date.parts[1])) for date in converted]
+    before, after = (sum(low <= (date.value("ymd") or 0) <= high for date in own) for own in (converted, swapped))
+    return after >= max(before, len(converted) / 2)
 
 
 def _require_month_first_between_dots(dates: Mapping[str, WrittenDate]) -> None:
