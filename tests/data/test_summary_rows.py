@@ -154,3 +154,14 @@ def test_a_statistic_that_is_off_is_not_fitted_beside_a_mean(written, load):
 def test_the_way_to_keep_a_last_row_keeps_it(written, load):
     path = written(ROWS + BELOW["an SD"])
     assert len(load(path, "x y", **load(path, "x y").scan.notices[0].ways[0].options).rows) == 13
+
+
+def test_levels_that_meet_by_chance_do_not_bear_each_other_out(written, load):
+    levels, scores = ["low", "low", "low", "median", "Max", "median", "Max"], [0, 1, 2, 1, 2, 0, 0]
+    rows = [["g", "y"], *zip(levels * 3, scores * 3, strict=True)]
+    assert load(written(rows), "y").columns == {"y": scores * 3}
+
+
+def test_a_number_that_is_kept_as_no_code_keeps_no_statistics(written, load):
+    rows = [ROWS[0], row("Mean", statistics.mean), row("Max", max), *ROWS[1:]]
+    assert load(written(rows), "x y", keep=[87]).columns == {"x": X, "y": Y}

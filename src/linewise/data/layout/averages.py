@@ -25,7 +25,6 @@ class _Marked(NamedTuple):
     at: int
     run: int
     label: str
-    cells: list[str]
     match: Match | None
 
 
@@ -52,7 +51,7 @@ def without_averages(table: HeldTable, footer: Footer) -> HeldTable:
             doubtful += [row for row in rows if not row.match]
         elif all(row.match and row.match.suspect for row in rows):
             doubtful += rows
-    if any(cell.strip() in options.keep for row in found for cell in row.cells):
+    if any(row.label in options.keep for row in found):
         return table
     for row in doubtful:
         if row.label in options.missing:
@@ -100,7 +99,7 @@ def _marked_rows(columns: Sequence[pl.Series], labels: pl.Series, decimal: str) 
             if not numbers_of(cells, decimal):
                 continue
             match = of_group(cells) or of_whole(cells)
-            by_word.setdefault(words[at], []).append(_Marked(at, start, labels[at], cells, match))
+            by_word.setdefault(words[at], []).append(_Marked(at, start, labels[at], match))
             run.append(match)
             if are_summaries(run):
                 certain.add(words[at])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
@@ -88,13 +88,13 @@ class Footer:
         if (apart := self._summaries_apart(rows, start, above)) < start:
             where = f"{self.word} {rows[apart].line} of {self.name}"
             text = f"The rows below the gap, from {where}, hold sums or means of the table, and were left out."
-            way = as_real(self.options, rows[apart].filled[-1], purpose="keep them as data")
+            way = self._keeping(rows[apart:start])
             notices.append(Notice(text, (way,), discreet=text))
             start = apart
         if computed is not None and computed < start:
             where = f"{self.word} {rows[computed].line} of {self.name}"
             text = f"The last rows, from {where}, hold statistics of the table, such as means, and were left out."
-            way = as_real(self.options, rows[computed].filled[-1], purpose="keep them as data")
+            way = self._keeping(rows[computed:start])
             notices.append(Notice(text, (way,), discreet=text))
             start = computed
         if end < len(rows):
@@ -111,6 +111,11 @@ class Footer:
                 as_real(self.options, label, purpose="keep it as data"),
             ],
         )
+
+    def _keeping(self, block: Sequence[TextRow]) -> Change:
+        """The way to keep some summaries. It names a label if it can, since labelled rows are sought again later."""
+        labels = (cell for row in block for cell in row.filled if re.search(STATISTIC_LABEL, cell))
+        return as_real(self.options, next(labels, block[0].filled[-1]), purpose="keep them as data")
 
     def _filler_start(self, rows: Sequence[TextRow]) -> int:
         """Where the last rows start that hold only zeros, and lack the first column, which is filled above."""
@@ -175,7 +180,7 @@ class Footer:
                 f"In {self.name}, {self.word} {row.line} holds the {match and match.statistic} of the rows above, and "
                 f"it is unclear whether {self.word} {unknown.line} is data. Remove the summaries, or put them last, "
                 "together below an empty row.",
-                [as_real(self.options, row.filled[-1], purpose="keep them as data")],
+                [self._keeping(block)],
             )
         return None
 

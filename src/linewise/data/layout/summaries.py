@@ -101,8 +101,8 @@ def matcher(above: Above, decimal: str) -> Callable[[Sequence[str]], Match | Non
 def are_summaries(block: Iterable[Match | None]) -> bool:
     """Whether it is beyond chance that rows which stand together are statistics. A minimum bears out a maximum."""
     found = [match for match in block if match]
-    ranks = {match.statistic for match in found} & {*_RANKED}
-    return any(match.certain or (match.suspect and len(ranks) > 1) for match in found)
+    has_minimum = any(match.suspect and match.statistic == "minimum" for match in found)
+    return any(match.certain or (has_minimum and match.statistic == "maximum") for match in found)
 
 
 @np.errstate(all="ignore")
