@@ -177,3 +177,16 @@ def test_two_rows_of_a_group_that_disagree_are_measured_from_each_other(rng):
     finding = check("y ~ x | g", x=x, y=y, g=g)["outliers"]
     assert sorted(finding.rows) == [1, 2] and finding.verdict == "problem"
     assert float(finding.message.split("by up to ")[1].split()[0]) == pytest.approx(t, rel=0.05)
+
+
+def test_large_amounts_are_no_years(rng):
+    x = 2_000 * np.exp(rng.uniform(0, 5, 200))
+    assert remedy(check("y ~ x", x=x, y=np.log(x) + 0.1 * rng.normal(size=200))["linearity"]) == "y ~ log(x)"
+
+
+@seeds(9)
+def test_a_tail_in_a_narrow_range_is_offered_no_logarithm(rng):
+    a, b, _ = cells(3, 4, 4)
+    y = 0.5 + 1 / (1.6 + a + b / 2 + 0.5 * rng.normal(size=48))
+    finding = check("y ~ a + b", a=text(a), b=text(b), y=y)["outliers"]
+    assert finding.rows and "log(y)" not in str(finding)
