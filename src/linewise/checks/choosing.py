@@ -55,12 +55,14 @@ def _best(examination: Examination, name: str, remedies: list[Remedy]) -> Remedy
 
 def _completed(examination: Examination, step: Remedy, trial: Examination) -> Remedy | None:
     """Clusters in one direction or a series' changes, with the remedy for what they leave, if that clears."""
-    left = trial.evidence("independence")
+    left, first = trial.evidence("independence"), trial.diagnosis.structure.clusters
+    are_larger = first and (groups := trial.diagnosis.dependence.groups) and first.within(groups.grouping)
     for further in REMEDIES[left.cause](trial.diagnosis, left) if left.cause in REMEDIES else ():
         both = Remedy({**step.options, **further.options}, (*step.steps, *further.steps))
-        # Too few groups for a second way of clustering would take the place of the first.
-        if not isinstance(further.options.get("cluster"), str) and examination.clears(both, "independence"):
-            return both
+        # A single way of clustering takes the place of the first, which only larger groups can do.
+        tried = (further if are_larger else None) if isinstance(further.options.get("cluster"), str) else both
+        if tried and examination.clears(tried, "independence"):
+            return tried
     return None
 
 
@@ -98,4 +100,6 @@ def _is_progress(first: Diagnosis, judgement: Judgement, remedy: Remedy, trial: 
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
     # What is left of a curve or a drift can be as large a share of much smaller residuals.
     shrinks |= first.outcome == second.outcome and second.whole.variance < first.whole.variance / 2
-    return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))
+    # Clusters of days leave the months that hold them, but a curve that stays in one column is not mended.
+    left = set(before.columns).intersection(after.columns)
+    return shrinks or len(left) < (len(before.columns) if judgement.name == "independence" else bool(before.columns))

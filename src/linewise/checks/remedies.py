@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from linewise.checks.assumptions.counts import is_contingency_table
-from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, long_lag, persistence
+from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, long_lag, newey_west, persistence
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
 from linewise.checks.formulas import (
@@ -54,9 +54,10 @@ def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     name, grouping = ":".join(evidence.columns), diagnosis.dependence.grouping
     clustered = Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
     present, timeline = diagnosis.structure.clusters, diagnosis.structure.timeline
-    if evidence.detail("lone") and timeline.unit and timeline.unit.size < MANY_GROUPS:
+    is_long = timeline.has_long_series and evidence.cause == "panel"
+    if is_long or (evidence.detail("lone") and timeline.unit and timeline.unit.size < MANY_GROUPS):
         # A few long series can still be compared with each other.
-        yield from _newey_west(diagnosis, {**NEWEY_WEST, "cluster": name, "order": timeline.column})
+        yield from _newey_west(diagnosis, newey_west(diagnosis))
     if grouping and name in diagnosis.sample.unused and diagnosis.design.formula.terms:
         # Errors from a few clusters are rough, so there a mean for each comes first. It also keeps other clusters.
         holds_present = present and present.within(grouping)
@@ -82,15 +83,15 @@ def _newey_west(diagnosis: Diagnosis, options: Mapping[str, object]) -> Iterator
 
 def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     spec = diagnosis.spec
-    newey_west = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
-    yield from _newey_west(diagnosis, newey_west) if evidence.cause == "serial" else ()
+    errors = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
+    yield from _newey_west(diagnosis, errors) if evidence.cause == "serial" else ()
     timeline = diagnosis.structure.timeline
     time = None if elapsed(diagnosis.sample, timeline) is None else timeline.column
     if evidence.cause != "wandering" and time and time not in diagnosis.design.predictors and not spec.difference:
         # About a trend that the series keep to, their changes would throw away most of what is known.
         trend, steps = adjusted(diagnosis, time, as_factor=False).options, (Detail("trend", (time,)),)
         yield Remedy(trend, steps)
-        yield from (Remedy({**trend, **r.options}, steps + r.steps) for r in _newey_west(diagnosis, newey_west))
+        yield from (Remedy({**trend, **r.options}, steps + r.steps) for r in _newey_west(diagnosis, errors))
     if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
         rises = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
@@ -98,7 +99,7 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
             # The changes in time are constant, so its slope takes the place of their intercept.
             changes["formula"] = str(replace(formula, intercept=False))
         yield Remedy(changes, (Detail("difference"),))
-        yield Remedy(changes | newey_west, (Detail("difference"),))
+        yield Remedy(changes | errors, (Detail("difference"),))
 
 
 def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:

@@ -88,6 +88,8 @@ MANY_GROUPS = 10
 FEW_GROUPS = 5
 # From this many groups, clustered errors are precise enough to be preferred to a mixed model.
 PLENTY_OF_GROUPS = 30
+# The times in each of a panel's few units, from which Newey-West errors within them are preferred to clusters.
+LONG_SERIES = 50
 # Plots that two columns of few values make have at most this many rows.
 PLOT_ROWS = 50
 # A slope rests on one absorbed group if that holds this share of what is known about it.
@@ -96,8 +98,6 @@ LONE_SHARE = 0.75
 SPARSE_NUMBERS = 5
 # As many as the hours of a day.
 MOST_SEASONS = 24
-# The correlation from each month's mean residual to the next one's, at which twelve groups are a year's seasons.
-SMOOTH_SEASONS = 0.65
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
 # The end of a histogram is a tail if its groups have less than this part of the mean size.

@@ -508,7 +508,8 @@ def test_a_panel_sorted_by_year_keeps_its_units_though_neighbours_are_alike(rng)
 def test_four_firms_one_after_another_are_no_quarters(rng):
     firm, year = cells(4, 60)
     x, y = series(rng.normal(size=(2, 240)), 0.7)
-    assert "hac" not in words(check("y ~ x", x=x, y=y, year=1950 + year, firm=text(firm)))
+    finding = check("y ~ x", x=x, y=y, year=1950 + year, firm=text(firm))["independence"]
+    assert all(way["cluster"] == "firm" for way in ways(finding)) and remedy(finding)["order"] == "year"
 
 
 def test_a_file_sorted_throughout_is_not_said_to_be_sorted_within_a_column(rng):

@@ -1,8 +1,9 @@
 """One series: an earlier outcome among the predictors, seasons that no column names, and remedies that do harm."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from built import check, remedy, seeds, series, text, ways
+from built import cells, check, remedy, seeds, series, text, ways
 
 import linewise as lw
 
@@ -190,3 +191,62 @@ def test_the_share_of_the_seasons_says_that_it_leaves_out_a_curve(rng):
     t = np.arange(160)
     y = 3 * np.cos(t * np.pi / 2) + (t / 12) ** 2 + rng.normal(size=160)
     assert "once the missed pattern" in check("y ~ t", {"order": "t"}, y=y, t=t)["independence"].message
+
+
+def dated(times):
+    parts = {"year": times.year, "month": times.month, "day": times.day, "hour": times.hour, "date": times.normalize()}
+    return {**parts, "of_year": times.day_of_year, "week": (times.day_of_year - 1) // 7 + 1}
+
+
+@pytest.mark.parametrize(
+    ("step", "columns"),
+    [
+        ("D", "year of_year"),
+        ("D", "year month day"),
+        ("B", "year of_year date"),
+        ("7D", "year week"),
+        ("h", "date hour"),
+    ],
+)
+def test_a_series_is_one_whichever_columns_count_its_times(rng, step, columns):
+    x, e = series(rng.normal(size=(2, 1_100)), 0.7)
+    known = dated(pd.date_range("2011-01-03", periods=1_100, freq=step))
+    finding = check("y ~ x", x=x, y=x + e, **{name: known[name].to_numpy() for name in columns.split()})["independence"]
+    assert remedy(finding) == {"se": "hac"}
+
+
+@pytest.mark.parametrize("units", [24, 31, 52])
+def test_a_panel_sorted_by_year_may_have_as_many_units_as_a_calendar_has_periods(rng, units):
+    (year, unit), (x, e) = cells(12, units), series(rng.normal(size=(2, units, 12)), 0.8).transpose(0, 2, 1)
+    finding = check("y ~ x", x=x.ravel(), y=(x + e).ravel(), year=1990 + year, unit=text(unit))["independence"]
+    assert remedy(finding) == {"cluster": "unit"}
+
+
+def test_the_slope_of_a_year_is_no_shared_trend(rng):
+    times = pd.date_range("2011-01-01", "2014-12-31")
+    y = 0.3 * times.year.to_numpy() + 1.5 * times.day_of_year.to_numpy() / 365 + rng.normal(size=len(times))
+    checks = check("y ~ year", {"se": "hac", "lag": 140}, y=y, year=times.year.to_numpy(), date=times.to_numpy())
+    assert "shared trend" not in checks["independence"].message
+
+
+@seeds(1, 2, 3)
+def test_a_few_long_series_get_their_own_newey_west_errors_whatever_their_hours_share(rng):
+    (site, t), (x, e) = cells(3, 960), series(rng.normal(size=(2, 3, 960)), 0.8).reshape(2, -1)
+    times = pd.date_range("2020-01-01", periods=960, freq="h").to_numpy()[t]
+    y = x + e + 0.25 * rng.normal(size=24)[t % 24]
+    data = {"x": x, "y": y, "t": times, "hour": t % 24, "site": text(site)}
+    finding = check("y ~ x", **data)["independence"]
+    assert remedy(finding).items() >= {"se": "hac", "cluster": "site", "order": "t"}.items()
+    mended = lw.fit("y ~ x", data, **finding.remedy.options).check()["independence"]
+    assert mended.verdict == "minor" and "allow for that" in mended.message
+    # Two series that correlate at 0.8 make an error √(1.64 / 0.36) = 2.1 times too small.
+    assert float(finding.message.split("about ")[1].split()[0]) == pytest.approx(2.1, abs=0.2)
+
+
+@seeds(1, 2)
+def test_days_whose_months_are_alike_too_are_clustered_by_month(rng):
+    month, day, _ = cells(12, 20, 6)
+    order, cell = rng.permutation(len(day)), 20 * month + day
+    x, e = rng.normal(size=(2, 240))[:, cell] + rng.normal(size=(2, 12))[:, month] + rng.normal(size=(2, 1_440))
+    finding = check("y ~ x", x=x[order], y=(x + e)[order], day=day[order], month=month[order])["independence"]
+    assert remedy(finding) == {"cluster": "month"}

@@ -61,6 +61,9 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     time, serial = (timeline.column,) if timeline.column else (), dependence.serial
     if timeline.repeats and diagnosis.spec.cluster is None and not diagnosis.sample.effects:
         return Evidence("repeated_times", columns=time, remedy=Remedy({"order": True}, (Detail("one_series"),)))
+    if serial and timeline.unit and timeline.has_long_series:
+        # Errors from so few clusters can be anything by chance, while long series show their persistence well.
+        return replace(_series(diagnosis, serial), cause="panel", columns=timeline.unit.columns)
     if serial and timeline.unit:
         return _clustered(diagnosis, "panel", timeline.unit, serial.correlation)
     if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
@@ -200,13 +203,19 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     if verdict(evidence) == "problem":
         return evidence
     # A remote row pulls the fit through itself, which makes Newey-West errors far too small. So only larger ones count.
-    ratios = np.maximum(diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), 1)
+    ratios = np.maximum(diagnosis.error_ratios(diagnosis.errors_under(newey_west(diagnosis))), 1)
     if long_lag(diagnosis) > 2 * window:
         # Seasons and long swings outlast what neighbours show. A long window is rough, so only a large gap counts.
-        longer = diagnosis.error_ratios(diagnosis.errors_under({**NEWEY_WEST, "lag": long_lag(diagnosis)}))
+        longer = diagnosis.error_ratios(diagnosis.errors_under({**newey_west(diagnosis), "lag": long_lag(diagnosis)}))
         is_clear = longer >= SHORT_WINDOW ** math.sqrt(1 + math.log(len(longer)))
         ratios = np.maximum(ratios, np.where(is_clear, longer, 1))
     return diagnosis.interval_evidence(cause, ratios, sizes)
+
+
+def newey_west(diagnosis: Diagnosis) -> dict[str, Any]:
+    """Newey-West errors, which in a panel keep to each unit's own series."""
+    timeline = diagnosis.structure.timeline
+    return NEWEY_WEST | ({} if timeline.unit is None else {"cluster": timeline.unit.name, "order": timeline.column})
 
 
 def long_lag(diagnosis: Diagnosis) -> int:
@@ -249,6 +258,8 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     # The years of a monthly series are too coarse, and there the rows count the time.
     along = times if times is not None and np.diff(times).all() else np.arange(len(diagnosis.sample))
     trend = standardised(along.astype(np.float64), line)[None]
-    move = diagnosis.sample_move(diagnosis.whole.adding(trend))
-    is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
+    # The slope of a year is the trend itself.
+    others = [set(timeline.calendar).isdisjoint(diagnosis.columns_of(at)) for at in diagnosis.sample.slopes.places]
+    move = diagnosis.sample_move(diagnosis.whole.adding(trend), among=np.array(others))
+    is_lost = move.shift and abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
     return Evidence("shared_trend", move=move) if is_lost and line.p_value_of(line.adding(trend)) < EVIDENCE else None

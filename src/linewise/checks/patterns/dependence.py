@@ -24,6 +24,7 @@ from linewise.checks.patterns.timeline import (
     sorted_by_outcome,
 )
 from linewise.checks.thresholds import (
+    ALIKE,
     BEYOND_DOUBT,
     COMMON_LABEL,
     COMMON_NUMBER,
@@ -179,7 +180,9 @@ class Dependence:
         across, inside = self.runs_across(grouping), p_value_within(line.e, codes, self.pairs) < EVIDENCE
         if timeline.is_series:
             return not (across or (inside and timeline.column and grouping.in_blocks))
-        return self.structure.sorting is not None or not (across and inside)
+        # Nor may a faint likeness of a panel's hours hide that of each unit's successive rows.
+        is_faint = timeline.timed and effect.correlation < ALIKE * self.neighbours.correlation
+        return self.structure.sorting is not None or not (across and (inside or is_faint))
 
     def _effect(self, line: Refit, grouping: Grouping, e: Floats | None = None) -> GroupEffect:
         return group_effect(grouping, *self._independent(line, grouping, line.e if e is None else e))

@@ -4,29 +4,30 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.thresholds import (
     CAPPED_RESIDUAL,
     LEAST_DF,
+    LONG_SERIES,
+    MANY_GROUPS,
     MOST_CORRELATION,
     MOST_LABELS,
-    NEAR_EVIDENCE,
     RARE_TURNS,
     SHORT_YEARS,
-    SMOOTH_SEASONS,
     YEARS,
 )
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Labels
 from linewise.formula.syntax import columns_in
+from linewise.inference.covariance.panel_detection import acts_as_panel
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import t_p_value
 from linewise.passes.time_gaps import unpacked_days
 
-_IN_A_YEAR = (4, 12)
+# The quarters, months, weeks or days of a year, the days of a month, and the hours of a day.
+_PERIODS = (4, 12, 52, 53, 365, 366, 31, 24)
 
 
 class Pairs(NamedTuple):
@@ -59,7 +60,7 @@ class Timeline(NamedTuple):
     """``timed`` says that neighbours follow each other in time, as ``column`` shows if there is one.
 
     In a panel they are the successive rows of one ``unit``. ``repeats`` says that the given times repeat, and that
-    no column tells the series apart.
+    no column tells the series apart. The ``calendar`` of one series has all its columns of dates and years.
     """
 
     pairs: Pairs
@@ -67,11 +68,18 @@ class Timeline(NamedTuple):
     column: str | None = None
     unit: Grouping | None = None
     repeats: bool = False
+    calendar: tuple[str, ...] = ()
 
     @property
     def is_series(self) -> bool:
         """Whether the rows are one series in time."""
         return self.timed and self.unit is None
+
+    @property
+    def has_long_series(self) -> bool:
+        """Whether the rows are a panel of few units, each with many times."""
+        unit = self.unit
+        return unit is not None and unit.size < MANY_GROUPS and len(unit.codes) >= LONG_SERIES * unit.size
 
 
 class Serial(NamedTuple):
@@ -84,24 +92,23 @@ class Serial(NamedTuple):
 def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
     """Rows are in time if an option says so, or if dates or years run along them, perhaps within each unit."""
     spec, rows = sample.fit.spec, _pairs(sample, np.arange(len(sample)), sample.runs)
-    dates = [spec.time_column] if spec.time_column else _calendar_columns(sample, YEARS)
+    calendar = tuple(_calendar_columns(sample, YEARS))
+    dates = [spec.time_column] if spec.time_column else list(calendar)
+    running = {name: own.size for name in dates if _is_monotone((own := grouping_of(sample, name)).codes, rows)}
+    if distinct := [name for name, size in running.items() if size > MOST_LABELS * len(sample)]:
+        return Timeline(rows, True, distinct[0], calendar=calendar)
     # Years of two digits could be anything else, unless they run along each unit.
     for name in dates + ([] if spec.order else _calendar_columns(sample, SHORT_YEARS)):
         times = grouping_of(sample, name)
-        runs_along = name in dates and _is_monotone(times.codes, rows)
-        if runs_along and times.size > MOST_LABELS * len(sample):
-            return Timeline(rows, True, name)
+        if name in running and _has_periods(sample, times, groupings):
+            return Timeline(rows, True, name, calendar=calendar)
         for unit in _units(sample, times, groupings):
             within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
-            turns = rows.where(times.codes[rows.later] != times.codes[rows.earlier])
-            may_be_periods, is_one = runs_along and unit.size in _IN_A_YEAR, spec.difference and not spec.cluster
-            if may_be_periods and (is_one or _are_periods(sample.view.scaled, unit, turns, within)):
-                return Timeline(rows, True, name)
             if _is_monotone(times.codes, within):
                 return Timeline(within, True, name, unit)
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)
-    return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
+    return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"), calendar=calendar)
 
 
 def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:
@@ -110,17 +117,13 @@ def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:
     return times if isinstance(times, np.ndarray) and np.isnan(unpacked_days(times)).any() else None
 
 
-def _are_periods(e: Floats, unit: Grouping, turns: Pairs, within: Pairs) -> bool:
-    """Quarters or months tell the rows of a year apart too, as a panel's units would.
-
-    They are a panel only if a unit's rows are alike, more so than a year's last row and the next one, and the
-    units' means do not go smoothly round the year.
-    """
-    means = unit.means(e)
-    means = (means - means.mean())[unit.codes[np.sort(np.unique(unit.codes, return_index=True)[1])]]
-    by_chance = -ndtri(NEAR_EVIDENCE) / math.sqrt(len(within.later))
-    is_smooth = means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means
-    return bool(is_smooth or within.correlation(e) < max(float(turns.correlation(e)), by_chance))
+def _has_periods(sample: Sample, times: Grouping, groupings: list[Grouping]) -> bool:
+    """Whether shorter periods tell the rows of each time apart, as months do those of a year, and days a month's."""
+    if units := _units(sample, times, groupings):
+        is_one, unit = sample.fit.spec.difference and not sample.fit.spec.cluster, units[0]
+        return unit.size in _PERIODS and (is_one or not acts_as_panel(unit.codes, times.codes, sample.view.scaled))
+    finer = (times.crossed(part) for part in groupings if part.size in _PERIODS and not times.within(part))
+    return any(_has_periods(sample, own, groupings) for own in finer if own.in_blocks)
 
 
 def _pairs(sample: Sample, order: Ints, codes: Ints) -> Pairs:

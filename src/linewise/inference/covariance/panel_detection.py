@@ -29,7 +29,9 @@ _CLOCK_LABEL = re.compile(
     r"(?i)((jan|feb)(r?uary?)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sept?|oct|nov|dec)(\w+ber)?"
     r"|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|spring|summer|autumn|fall|winter|(q|qtr|m) ?\d\d?)\.?"
 )
-_YEARS, _CLOCK_SIZES = (1500, 2100), (2, 3, 4, 5, 7, 12, 24, 48, 52, 53, 96)
+_YEARS, _CLOCK_SIZES = (1500, 2100), (2, 3, 4, 5, 7, 12, 24, 31, 48, 52, 53, 96, 365, 366)
+# The correlation from each period's mean residual to the next one's, at which they are seasons.
+SMOOTH_SEASONS = 0.65
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _panel_readings(axes: list[_Axis], residuals: Floats) -> list[tuple[_Axis, _
     others = sorted((axis for axis in axes if axis.role != "time"), key=lambda axis: axis.role != "unit")
     for unit, time in _grids(others, times):
         may_be_clock = unit.role != "unit" and unit.size in _CLOCK_SIZES and time.stands_in_blocks
-        return [] if may_be_clock and not _acts_as_panel(unit, time, residuals) else [(unit, time)]
+        return [] if may_be_clock and not acts_as_panel(unit.codes, time.codes, residuals) else [(unit, time)]
     for outer, inner in _grids([axis for axis in others if axis.stands_in_blocks], others):
         both = [(unit, time) for unit, time in ((outer, inner), (inner, outer)) if time.role != "unit"]
         return [(unit, time) for unit, time in both if time.is_number] or both
@@ -128,18 +130,23 @@ def _grids(firsts: list[_Axis], seconds: list[_Axis]) -> Iterator[tuple[_Axis, _
                 yield first, second
 
 
-def _acts_as_panel(unit: _Axis, time: _Axis, residuals: Floats) -> bool:
+def acts_as_panel(units: Ints, times: Ints, residuals: Floats) -> bool:
     """For rows sorted by time: whether their residuals belie a series, in which the nearest rows are the most alike.
 
     They do if a row is more like its unit's last than like the row before, or if likeness ends where the time changes.
+    But units whose means go smoothly round are seasons.
     """
-    by_unit = np.argsort(unit.codes, kind="stable")
-    turns = np.diff(time.codes) != 0
+    means = np.bincount(units, residuals) / np.bincount(units)
+    means = (means - means.mean())[units[np.sort(np.unique(units, return_index=True)[1])]]
+    if means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means:
+        return False
+    by_unit = np.argsort(units, kind="stable")
+    turns = np.diff(times) != 0
     before, after = residuals[:-1], residuals[1:]
     same_unit = _fisher_z(residuals[by_unit[:-1]], residuals[by_unit[1:]])
     same_time, across = _fisher_z(before[~turns], after[~turns]), _fisher_z(before[turns], after[turns])
     is_persistent = same_unit - max(same_time, 0) > 3 / math.sqrt(len(residuals))
-    return is_persistent or same_time - max(across, 0) > 3 / math.sqrt(turns.sum())
+    return is_persistent or same_time - 2 * max(across, 0) > 3 / math.sqrt(turns.sum())
 
 
 def _fisher_z(first: Floats, second: Floats) -> float:

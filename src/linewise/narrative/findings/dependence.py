@@ -11,10 +11,15 @@ def _spares_slopes(say: Phrases) -> str:
     return f"The likeness changes the slopes' intervals little, but those of {others}"
 
 
+def _allowed_for(found: str) -> Told:
+    closing = "The standard errors allow for that; a forecast could use it to do better than this model."
+    return Told(f"{found}. {closing}", "serial correlation, which the errors allow for")
+
+
 def groups(say: Phrases) -> Told:
     """Rows that are alike within groups, or within the units of a panel."""
     evidence = say.evidence
-    name, count = listed(evidence.columns), int(evidence.sizes["groups"])
+    name, count = listed(evidence.columns), int(evidence.sizes.get("groups", 0))
     same = f"the same {name} ({count:,} groups)" if count else f"the same {name}"
     found = f"Rows with {same} are alike: their residuals correlate at {say.size('correlation')}"
     if evidence.cause == "panel":
@@ -23,6 +28,8 @@ def groups(say: Phrases) -> Told:
         found = f"Beyond their common effect, rows with {same} are related"
     if evidence.cause == "possible_groups":
         found += f". The values of {name} may only describe the rows"
+    if say.verdict == "minor" and evidence.sizes.get("window", 1) > 1:
+        return _allowed_for(found)
     if say.verdict == "minor":
         return Told(f"{found}. {_spares_slopes(say)} may be too narrow.", f"rows with the same {name} are alike")
     if say.verdict == "problem" and evidence.detail("lone"):
@@ -60,8 +67,7 @@ def serial(say: Phrases) -> Told:
         beyond = f", even across the borders of {cluster}" if cluster else ", more than these errors allow for"
         return Told(f"{found}{beyond if is_allowed_for else ''}, so {say.wrong_interval}.")
     if is_allowed_for:
-        closing = "The standard errors allow for that; a forecast could use it to do better than this model."
-        return Told(f"{found}. {closing}", "serial correlation, which the errors allow for")
+        return _allowed_for(found)
     wrong = "narrow" if say.evidence.sizes["correlation"] > 0 else "wide"
     return Told(f"{found}. {_spares_slopes(say)} may be too {wrong}.", "serial correlation, which spares the slopes")
 
