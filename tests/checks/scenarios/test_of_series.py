@@ -250,3 +250,26 @@ def test_days_whose_months_are_alike_too_are_clustered_by_month(rng):
     x, e = rng.normal(size=(2, 240))[:, cell] + rng.normal(size=(2, 12))[:, month] + rng.normal(size=(2, 1_440))
     finding = check("y ~ x", x=x[order], y=(x + e)[order], day=day[order], month=month[order])["independence"]
     assert remedy(finding) == {"cluster": "month"}
+
+
+@pytest.mark.parametrize("units", [1, 3])
+@pytest.mark.parametrize("key", ["x", "y", "chance"])
+def test_a_series_that_is_sorted_by_something_else_is_a_question(rng, units, key):
+    (unit, day), (x, e) = cells(units, 300), series(rng.normal(size=(2, units, 300)), 0.7).reshape(2, -1)
+    data = pd.DataFrame({"x": x, "y": x + e, "date": pd.date_range("2020-01-01", periods=300)[day], "unit": text(unit)})
+    model = lw.fit("y ~ x", data.iloc[np.argsort(data.get(key, rng.normal(size=len(x))))])
+    (asked,) = model.check().questions
+    assert asked.question == "Are the rows a series over date?" and ways(asked) == [{"order": "date"}]
+    assert remedy(model.refit(order="date").check()["independence"])["se"] == "hac"
+
+
+def test_newey_west_errors_along_unsorted_rows_do_not_pass(rng):
+    (x, e), dates = series(rng.normal(size=(2, 300)), 0.7), pd.date_range("2020-01-01", periods=300)
+    data = pd.DataFrame({"x": x, "y": x + e, "date": dates}).sample(frac=1, random_state=1)
+    assert ways(lw.fit("y ~ x", data, se="hac").check()["independence"]) == [{"order": "date"}]
+
+
+def test_unsorted_dates_are_no_question_where_the_slope_is_spared(rng):
+    x, e, dates = rng.normal(size=300), series(rng.normal(size=300), 0.7), pd.date_range("2020-01-01", periods=300)
+    data = pd.DataFrame({"x": x, "y": x + e, "date": dates}).sample(frac=1, random_state=1)
+    assert not lw.fit("y ~ x", data).check().questions

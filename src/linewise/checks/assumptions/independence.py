@@ -12,7 +12,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import standardised
-from linewise.checks.patterns.timeline import Serial, elapsed, serial_correlation
+from linewise.checks.patterns.timeline import Pairs, Serial, elapsed, serial_correlation, unsorted_times
 from linewise.checks.thresholds import (
     ALIKE,
     DRIFTING,
@@ -68,6 +68,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return _clustered(diagnosis, "panel", timeline.unit, serial.correlation)
     if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
         return within
+    if (serial is None or diagnosis.structure.sorting is not None) and (unsorted := _unsorted_series(diagnosis)):
+        return unsorted
     if serial and not timeline.timed:
         # Errors from a few clusters can be large by chance, which so faint a likeness would not explain.
         within = _within_levels(diagnosis, serial) if abs(serial.correlation) >= ALIKE else None
@@ -176,9 +178,23 @@ def _row_order(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     return diagnosis.interval_evidence("row_order", ratios, sizes, details=details, remedy=answer)
 
 
-def persistence(diagnosis: Diagnosis, serial: Serial) -> Floats:
+def _unsorted_series(diagnosis: Diagnosis) -> Evidence | None:
+    """A series that was sorted by something else. Its dates may as well only describe the rows, so it is a question."""
+    line, structure = diagnosis.dependence.adjusted, diagnosis.structure
+    for name, pairs in (
+        () if structure.clusters else unsorted_times(line.sample, structure.timeline, structure.groupings)
+    ):
+        serial = serial_correlation(line, kept := pairs.among(line.keep, len(line.sample)))
+        ratios = _serial_ratios(persistence(diagnosis, serial, kept), 1)
+        if serial.p_value < EVIDENCE and ratios.max() >= TOO_NARROW:
+            answer, sizes = Remedy({"order": name}, (Detail("sort", (name,)),)), {"correlation": serial.correlation}
+            return diagnosis.interval_evidence("row_order", ratios, sizes, columns=(name,), remedy=answer)
+    return None
+
+
+def persistence(diagnosis: Diagnosis, serial: Serial, pairs: Pairs | None = None) -> Floats:
     """For each slope, the errors' lag-1 correlation times that of the rows' weights in it."""
-    smoothness = diagnosis.dependence.pairs.correlation(diagnosis.straight.slope_weights)
+    smoothness = (pairs or diagnosis.dependence.pairs).correlation(diagnosis.straight.slope_weights)
     return np.clip(serial.correlation * smoothness, -MOST_CORRELATION, MOST_CORRELATION)
 
 

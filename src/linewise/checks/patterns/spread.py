@@ -53,8 +53,8 @@ def measure_spread(
     e = line.standardized if e is None else e
     values = drivers(line.sample).take(line.keep, axis=1)
     centred, df = values - values.mean(axis=1, keepdims=True), max(line.df - 1, 1)
-    lengths = np.linalg.norm(centred, axis=1)
-    varies = lengths > 1e-9 * np.abs(values).max(axis=1)
+    lengths = np.sqrt(np.vecdot(centred, centred))
+    varies = lengths > 1e-9 * np.maximum(values.max(axis=1), -values.min(axis=1))
 
     def t_of(sizes: Floats) -> Floats:
         level = sizes - sizes.mean()

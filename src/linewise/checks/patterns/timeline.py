@@ -1,6 +1,7 @@
 """Whether the rows stand in time, which of them are neighbours, and how alike the neighbours' residuals are."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -109,6 +110,15 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)
     return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"), calendar=calendar)
+
+
+def unsorted_times(sample: Sample, timeline: Timeline, groupings: list[Grouping]) -> Iterator[tuple[str, Pairs]]:
+    """Each column of times that does not run along the rows, with the neighbours that sorting by it would give."""
+    is_settled = timeline.column or sample.fit.spec.order or sample.fit.spec.difference
+    for times in (grouping_of(sample, name) for name in timeline.calendar if not is_settled):
+        is_series = times.size > MOST_LABELS * len(sample)
+        units = [np.zeros_like(times.codes)] if is_series else [u.codes for u in _units(sample, times, groupings)[:1]]
+        yield from ((times.name, _pairs(sample, np.lexsort((times.codes, codes)), codes)) for codes in units)
 
 
 def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:

@@ -117,6 +117,13 @@ def row_order(say: Phrases) -> Told:
         return Told(
             f"{_neighbours(say)}. That is too little to matter, whatever its cause.", "neighbours are a little alike"
         )
+    if name := listed(say.evidence.columns):
+        return Told(
+            f"{_neighbours(say)}, in which the rows do not stand. If that is when they were observed, "
+            f"{say.wrong_interval}. If it only describes them, as a date of birth does, the model misses how "
+            f"{say.outcome} changes with it.",
+            question=f"Are the rows a series over {name}?",
+        )
     if sorting := say.evidence.detail("sorted"):
         within = f" within each {listed(sorting.names)}" if sorting.names else ""
         return Told(

@@ -94,6 +94,7 @@ _PURPOSES = {
     "lags": "add earlier values",
     "difference": "fit the changes from row to row",
     "folds": "make the folds allow for that",
+    "sort": "take the rows in the order of {}",
     "in_time": "say that the rows stand in time order",
     "one_series": "say that the rows are one series, in time order as they stand",
     "robust": "allow for unequal variance",
