@@ -82,10 +82,9 @@ def _newey_west(diagnosis: Diagnosis, options: Mapping[str, object]) -> Iterator
 
 
 def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    spec = diagnosis.spec
-    errors = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
+    spec, timeline = diagnosis.spec, diagnosis.structure.timeline
+    errors = {**NEWEY_WEST, "cluster": None} if spec.cluster and not timeline.unit else newey_west(diagnosis)
     yield from _newey_west(diagnosis, errors) if evidence.cause == "serial" else ()
-    timeline = diagnosis.structure.timeline
     time = None if elapsed(diagnosis.sample, timeline) is None else timeline.column
     if evidence.cause != "wandering" and time and time not in diagnosis.design.predictors and not spec.difference:
         # About a trend that the series keep to, their changes would throw away most of what is known.
@@ -93,7 +92,12 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy(trend, steps)
         yield from (Remedy({**trend, **r.options}, steps + r.steps) for r in _newey_west(diagnosis, errors))
     if not spec.difference:
-        changes, formula = dict[str, object](difference=True), diagnosis.design.formula
+        changes, formula = dict[str, object](difference=True, **timeline.within_units), diagnosis.design.formula
+        if timeline.unit and timeline.unit.name in (*formula.group_columns, *diagnosis.design.predictors):
+            # Changes within a unit are free of its level.
+            terms = tuple(term for term in formula.terms if tuple(columns_in(*term)) != timeline.unit.columns)
+            absorbed = tuple(columns for columns in formula.absorbed if columns != timeline.unit.columns)
+            changes["formula"] = str(formula := replace(formula, terms=terms, absorbed=absorbed))
         rises = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
         if (Name(time or ""),) in formula.terms or any(np.ptp(rise) <= 1e-9 * abs(rise[0]) for rise in rises):
             # The changes in time are constant, so its slope takes the place of their intercept.
@@ -104,14 +108,15 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 def _more_lags(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """Earlier outcomes; and earlier predictors too, since errors that are related pass on what those did."""
-    formula, order = diagnosis.design.formula, diagnosis.structure.timeline.column or True
+    formula, timeline = diagnosis.design.formula, diagnosis.structure.timeline
+    order = timeline.column or True
     lagged, outcomes, predictors = diagnosis.columns_of(evidence.slope or 0), list[Term](), list[Term]()
     others = [v for v in bendable_variables(diagnosis.sample) if set(columns_in(v)).isdisjoint((*lagged, order))]
     for steps in range(1, _MOST_LAGS):
         outcomes.append((_earlier(formula.outcome, steps + 1),))
         predictors += [(_earlier(variable, steps),) for variable in others]
         for added in (outcomes, outcomes + predictors):
-            options = {"formula": str(replace(formula, terms=(*formula.terms, *added)))}
+            options = {"formula": str(replace(formula, terms=(*formula.terms, *added))), **timeline.within_units}
             yield Remedy(options | ({} if diagnosis.spec.order else {"order": order}), (Detail("lags"),))
 
 

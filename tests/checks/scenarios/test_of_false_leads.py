@@ -37,6 +37,12 @@ def test_a_factor_that_the_outcome_may_decide_is_a_question_unless_it_was_laid_o
     assert finding.verdict == verdict and ways(finding) == [{"formula": "y ~ x + vote"}]
 
 
+@seeds(1, 2)
+def test_a_factor_that_drives_the_predictor_too_is_no_result_of_the_outcome(rng):
+    (x, e), site = rng.normal(size=(2, 200)), rng.choice(3, 200, p=[0.5, 0.3, 0.2])
+    assert list(problems(check("y ~ x", x=2 * site + x, y=3 * site + e, site=text(site)))) == ["omitted_column"]
+
+
 @pytest.mark.parametrize("slope", [0, 1])
 def test_a_factor_that_spares_the_slopes_is_no_result_of_the_outcome(rng, slope):
     (x, e), kind = rng.normal(size=(2, 300)), rng.choice(3, 300, p=[0.6, 0.3, 0.1])

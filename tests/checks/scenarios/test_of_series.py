@@ -273,3 +273,45 @@ def test_unsorted_dates_are_no_question_where_the_slope_is_spared(rng):
     x, e, dates = rng.normal(size=300), series(rng.normal(size=300), 0.7), pd.date_range("2020-01-01", periods=300)
     data = pd.DataFrame({"x": x, "y": x + e, "date": dates}).sample(frac=1, random_state=1)
     assert not lw.fit("y ~ x", data).check().questions
+
+
+@pytest.mark.parametrize("units", [12, 24, 52])
+@pytest.mark.parametrize("labels", [text, np.asarray])
+def test_units_in_order_of_size_are_no_seasons(rng, units, labels):
+    year, unit = cells(20, units)
+    x = rng.normal(size=units)[unit] + rng.normal(size=len(unit))
+    y = x + np.linspace(-2, 2, units)[unit] + rng.normal(size=len(unit))
+    data = {"x": x, "y": y, "year": 1990 + year, "plant": labels(unit)}
+    assert remedy(check("y ~ x", **data)["independence"]) == {"cluster": "plant"}
+    with pytest.raises(lw.LinewiseError, match="look like a panel"):
+        lw.fit("y ~ x", data, se="hac")
+
+
+@pytest.mark.parametrize(("name", "labels"), [("plant", text), ("state", np.asarray)])
+def test_named_units_are_no_weeks_though_neighbours_are_alike(rng, name, labels):
+    year, unit = cells(20, 52)
+    x, e = np.sin(2 * np.pi * unit / 52) + rng.normal(size=(2, len(unit)))
+    finding = check("y ~ x", x=x, y=x + e, year=1990 + year, **{name: labels(unit)})["independence"]
+    assert remedy(finding) == {"cluster": name}
+
+
+def test_days_that_rise_through_each_year_are_still_one_series(rng):
+    (year, day), (x, e) = cells(6, 365), series(rng.normal(size=(2, 6 * 365)), 0.7)
+    finding = check("y ~ x", x=x, y=x + e + day / 100, year=2001 + year, day=1 + day)["independence"]
+    assert remedy(finding)["se"] == "hac"
+
+
+@pytest.mark.parametrize(("units", "formula"), [(3, "y ~ x + plant"), (8, "y ~ x | plant")])
+@seeds(1, 2)
+def test_newey_west_errors_do_not_clear_a_few_series_that_wander(rng, units, formula):
+    (plant, year), (x, y) = cells(units, 60), rng.normal(size=(2, units, 60)).cumsum(axis=2).reshape(2, -1)
+    options = {"se": "hac", "cluster": "plant", "order": "year", "lag": 30}
+    finding = check(formula, options, x=x, y=y, year=1950 + year, plant=text(plant))["independence"]
+    assert "wander" in finding.message and remedy(finding)["difference"]
+
+
+def test_newey_west_errors_do_not_mend_an_earlier_outcome_in_a_few_long_series(rng):
+    (plant, year), y = cells(4, 100), series(series(rng.normal(size=(4, 101)), 0.6), 0.5)
+    data = {"y": y[:, 1:].ravel(), "before": y[:, :-1].ravel(), "year": 1900 + year, "plant": text(plant)}
+    finding = check("y ~ before", **data)["independence"]
+    assert "biased" in finding.message and remedy(finding).items() >= {"cluster": "plant", "order": "year"}.items()

@@ -63,7 +63,9 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return Evidence("repeated_times", columns=time, remedy=Remedy({"order": True}, (Detail("one_series"),)))
     if serial and timeline.unit and timeline.has_long_series:
         # Errors from so few clusters can be anything by chance, while long series show their persistence well.
-        return replace(_series(diagnosis, serial), cause="panel", columns=timeline.unit.columns)
+        long = lagged_outcome(diagnosis, serial.correlation) or _series(diagnosis, serial)
+        cause, columns = ("panel", timeline.unit.columns) if long.cause == "serial" else (long.cause, time)
+        return replace(long, cause=cause, columns=columns)
     if serial and timeline.unit:
         return _clustered(diagnosis, "panel", timeline.unit, serial.correlation)
     if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
@@ -213,7 +215,7 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
         codes = clusters.codes[diagnosis.clean.keep]
         window = len(pairs.later) / max(1, int((codes[pairs.later] != codes[pairs.earlier]).sum()))
     ratios = _serial_ratios(persistence(diagnosis, serial), window)
-    cause = "wandering" if _wanders(diagnosis) else "serial"
+    cause = "wandering" if _wanders(diagnosis, serial) else "serial"
     sizes = {"correlation": serial.correlation, "window": window}
     evidence = diagnosis.interval_evidence(cause, ratios, sizes)
     if verdict(evidence) == "problem":
@@ -230,8 +232,7 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
 
 def newey_west(diagnosis: Diagnosis) -> dict[str, Any]:
     """Newey-West errors, which in a panel keep to each unit's own series."""
-    timeline = diagnosis.structure.timeline
-    return NEWEY_WEST | ({} if timeline.unit is None else {"cluster": timeline.unit.name, "order": timeline.column})
+    return NEWEY_WEST | diagnosis.structure.timeline.within_units
 
 
 def long_lag(diagnosis: Diagnosis) -> int:
@@ -255,11 +256,15 @@ def drifts_along(diagnosis: Diagnosis, columns: Floats) -> int:
     return int((pairs.correlation(centred) > DRIFTING).sum()) if _drift(diagnosis) else 0
 
 
-def _wanders(diagnosis: Diagnosis) -> bool:
+def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
     """Whether the residuals may be a random walk beside a predictor that drifts too (Engle and Granger 1987)."""
-    sample, drift = diagnosis.sample, _drift(diagnosis)
-    drifting = drifts_along(diagnosis, sample.model_columns(sample.slopes.places.tolist()))
-    statistic = math.sqrt(diagnosis.sample.count * (1 - drift) / (1 + drift))
+    sample, timeline = diagnosis.sample, diagnosis.structure.timeline
+    columns, units = sample.model_columns(sample.slopes.places.tolist()), timeline.unit
+    drift, drifting = _drift(diagnosis), drifts_along(diagnosis, columns)
+    if units and (drift := serial.correlation) > DRIFTING:
+        drifting = sum(int(timeline.pairs.correlation(x - units.means(x)[units.codes]) > DRIFTING) for x in columns)
+    # Each unit's walk seems to return a little, which adds up over a panel.
+    statistic = math.sqrt(sample.count * (1 - drift) / (1 + drift)) - (math.sqrt(units.size) - 1 if units else 0)
     returns = statistic > RETURNS + RETURNS_PER_SERIES * (drifting - 1) and drift < MOST_CORRELATION
     return bool(drifting and not returns)
 

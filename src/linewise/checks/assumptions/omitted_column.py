@@ -40,6 +40,7 @@ from linewise.formula.syntax import Call, Name
 from linewise.inference.diagnostics.comparison import aligned, largest_move
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.distributions import f_p_value
 
 # Bounds the work: the columns, of those that explain the residuals, with which the model is refitted.
 _MOST_REFITTED = 6
@@ -203,8 +204,14 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
 
 def _may_be_result(diagnosis: Diagnosis, factor: _Candidate, after: Refit) -> bool:
     """Whether a factor outside the design halves every clear slope, as one that the outcome decides does."""
-    slopes = diagnosis.sample.slopes
+    sample, slopes, grouping = diagnosis.sample, diagnosis.sample.slopes, grouping_of(diagnosis.sample, factor.name)
     is_clear = np.abs(slopes.estimates / diagnosis.result.coefficients["std_error"][slopes.places]) > FAR_SHIFT
     before, left = slopes.estimates[is_clear], (slopes.estimates + after.slope_changes)[is_clear]
     are_lost = is_clear.any() and (np.abs(left) < (1 - DOMINANT_SHARE) * np.abs(before)).all()
-    return bool(are_lost) and not grouping_of(diagnosis.sample, factor.name).by_design
+    # A confounder halves them too, but it also goes with the predictors among rows of the same outcome.
+    fitted = slopes.estimates @ sample.model_columns(slopes.places.tolist())
+    columns, added = np.vstack([np.ones(len(sample)), sample.y, grouping.indicators()]).T, grouping.size - 1
+    without, beside = (np.var(fitted - x @ np.linalg.lstsq(x, fitted)[0]) for x in (columns[:, :2], columns))
+    df = max(len(sample) - added - 2, 1)
+    p_value = f_p_value(max(without - beside, 0) / added / (beside / df + 1e-300), added, df)
+    return bool(are_lost and not grouping.by_design and p_value >= EVIDENCE)

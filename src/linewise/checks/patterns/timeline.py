@@ -21,7 +21,7 @@ from linewise.checks.thresholds import (
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Labels
 from linewise.formula.syntax import columns_in
-from linewise.inference.covariance.panel_detection import acts_as_panel
+from linewise.inference.covariance.panel_detection import are_periods
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import t_p_value
@@ -77,6 +77,11 @@ class Timeline(NamedTuple):
         return self.timed and self.unit is None
 
     @property
+    def within_units(self) -> dict[str, str | None]:
+        """The options that keep lags, changes and Newey-West errors to each unit's own series."""
+        return {} if self.unit is None else {"cluster": self.unit.name, "order": self.column}
+
+    @property
     def has_long_series(self) -> bool:
         """Whether the rows are a panel of few units, each with many times."""
         unit = self.unit
@@ -130,8 +135,7 @@ def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:
 def _has_periods(sample: Sample, times: Grouping, groupings: list[Grouping]) -> bool:
     """Whether shorter periods tell the rows of each time apart, as months do those of a year, and days a month's."""
     if units := _units(sample, times, groupings):
-        is_one, unit = sample.fit.spec.difference and not sample.fit.spec.cluster, units[0]
-        return unit.size in _PERIODS and (is_one or not acts_as_panel(unit.codes, times.codes, sample.view.scaled))
+        return units[0].size in _PERIODS and are_periods(sample, units[0].name, times.codes)
     finer = (times.crossed(part) for part in groupings if part.size in _PERIODS and not times.within(part))
     return any(_has_periods(sample, own, groupings) for own in finer if own.in_blocks)
 

@@ -32,6 +32,8 @@ _CLOCK_LABEL = re.compile(
 _YEARS, _CLOCK_SIZES = (1500, 2100), (2, 3, 4, 5, 7, 12, 24, 31, 48, 52, 53, 96, 365, 366)
 # The correlation from each period's mean residual to the next one's, at which they are seasons.
 SMOOTH_SEASONS = 0.65
+# The share of the squared steps between those means, from which that from the last to the first is a jump.
+_JUMP_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,16 @@ def _axis(name: str, column: Column, info: ColumnInfo) -> _Axis:
     return replace(axis, role="unit") if is_unit else axis
 
 
+def are_periods(sample: Sample, name: str, times: Ints) -> bool:
+    """Whether a column that tells the rows of each time apart counts periods of one series, and no panel's units."""
+    spec, column = sample.fit.spec, sample.chunk.columns[name]
+    axis, are_cohorts = _axis(name, column, sample.info[name]), codes_or_values(column).min() >= _YEARS[0]
+    # Quarters and months have names in every language, but weeks, days and hours are counted.
+    if axis.size > 12 and not are_cohorts and (axis.role != "unknown" or not axis.is_number):
+        return axis.role == "time"
+    return (spec.difference and not spec.cluster) or not acts_as_panel(axis.codes, times, sample.view.scaled)
+
+
 def _panel_readings(axes: list[_Axis], residuals: Floats) -> list[tuple[_Axis, _Axis]]:
     """The unit and the time of the first grid that may be a panel; both ways round if nothing tells them apart."""
     if any(axis.role == "time" and not axis.repeats and _runs_along(axis) for axis in axes):
@@ -134,19 +146,22 @@ def acts_as_panel(units: Ints, times: Ints, residuals: Floats) -> bool:
     """For rows sorted by time: whether their residuals belie a series, in which the nearest rows are the most alike.
 
     They do if a row is more like its unit's last than like the row before, or if likeness ends where the time changes.
-    But units whose means go smoothly round are seasons.
+    But units whose means go smoothly round are seasons. Units in order of size jump from the last to the first.
     """
     means = np.bincount(units, residuals) / np.bincount(units)
     means = (means - means.mean())[units[np.sort(np.unique(units, return_index=True)[1])]]
-    if means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means:
+    steps = np.square(means - np.roll(means, 1))
+    if means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means and steps[0] < _JUMP_SHARE * steps.sum():
         return False
     by_unit = np.argsort(units, kind="stable")
     turns = np.diff(times) != 0
     before, after = residuals[:-1], residuals[1:]
     same_unit = _fisher_z(residuals[by_unit[:-1]], residuals[by_unit[1:]])
     same_time, across = _fisher_z(before[~turns], after[~turns]), _fisher_z(before[turns], after[turns])
-    is_persistent = same_unit - max(same_time, 0) > 3 / math.sqrt(len(residuals))
-    return is_persistent or same_time - 2 * max(across, 0) > 3 / math.sqrt(turns.sum())
+    by_chance = 3 / math.sqrt(len(residuals))
+    # What the rows of one time share can be as large as what those of one unit do.
+    ends = max(same_time - 2 * max(across, 0), same_unit - across if same_unit > by_chance else 0)
+    return same_unit - max(same_time, 0) > by_chance or ends > 3 / math.sqrt(turns.sum())
 
 
 def _fisher_z(first: Floats, second: Floats) -> float:
