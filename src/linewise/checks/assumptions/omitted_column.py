@@ -208,10 +208,12 @@ def _may_be_result(diagnosis: Diagnosis, factor: _Candidate, after: Refit) -> bo
     is_clear = np.abs(slopes.estimates / diagnosis.result.coefficients["std_error"][slopes.places]) > FAR_SHIFT
     before, left = slopes.estimates[is_clear], (slopes.estimates + after.slope_changes)[is_clear]
     are_lost = is_clear.any() and (np.abs(left) < (1 - DOMINANT_SHARE) * np.abs(before)).all()
+    if not are_lost or grouping.by_design:
+        return False
     # A confounder halves them too, but it also goes with the predictors among rows of the same outcome.
     fitted = slopes.estimates @ sample.model_columns(slopes.places.tolist())
     columns, added = np.vstack([np.ones(len(sample)), sample.y, grouping.indicators()]).T, grouping.size - 1
     without, beside = (np.var(fitted - x @ np.linalg.lstsq(x, fitted)[0]) for x in (columns[:, :2], columns))
     df = max(len(sample) - added - 2, 1)
     p_value = f_p_value(max(without - beside, 0) / added / (beside / df + 1e-300), added, df)
-    return bool(are_lost and not grouping.by_design and p_value >= EVIDENCE)
+    return p_value >= EVIDENCE
